@@ -7,6 +7,7 @@ import (
 	"runtime/metrics"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // heapLimit is what Go may allocate. The rest of --memory is for the program itself, and for blocks on their way to a disk.
@@ -20,7 +21,10 @@ func limitMemory(memory size) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		heapLimit.Store(int64(max(memory-80e6, memory*2/3)))
 		debug.SetMemoryLimit(heapLimit.Load())
-		watching.Do(followLiveMemory)
+		watching.Do(func() {
+			followLiveMemory()
+			go collectSlowGarbage()
+		})
 	}
 }
 
@@ -37,4 +41,22 @@ func followLiveMemory() {
 	}
 	debug.SetMemoryLimit(limit)
 	runtime.AddCleanup(new(*byte), func(struct{}) { followLiveMemory() }, struct{}{}) // after the next collection
+}
+
+// collectSlowGarbage collects as often as costs next to nothing. Most exports make garbage so slowly that only a long
+// one would reach the limit, and it would then take more memory than a short one of the same table.
+func collectSlowGarbage() {
+	const worthwhile, leastPause = 8 << 20, 250 * time.Millisecond
+	heap := []metrics.Sample{{Name: "/gc/cycles/total:gc-cycles"}, {Name: "/memory/classes/heap/objects:bytes"}, {Name: "/gc/heap/live:bytes"}}
+	for pause := leastPause; ; {
+		metrics.Read(heap)
+		cycles := heap[0].Value.Uint64()
+		time.Sleep(pause)
+		metrics.Read(heap)
+		if heap[0].Value.Uint64() == cycles && heap[1].Value.Uint64() > heap[2].Value.Uint64()+worthwhile {
+			start := time.Now()
+			runtime.GC()
+			pause = max(leastPause, 20*time.Since(start))
+		}
+	}
 }

@@ -184,23 +184,25 @@ func (s *split) Read(ctx context.Context) (arrow.RecordBatch, error) {
 		return nil, s.part.file.named(err)
 	}
 	defer batch.Release()
-	fields, columns := make([]arrow.Field, len(s.part.feeds)), make([]arrow.Array, len(s.part.feeds))
+	columns, same := make([]arrow.Array, len(s.part.feeds)), len(s.part.feeds) == int(batch.NumCols())
 	for i, f := range s.part.feeds {
 		if columns[i], err = f.column(batch, s.part.locale); err != nil {
 			return nil, s.part.file.named(fault.Data.Wrap(fmt.Errorf("column %q: %w; correct it, or change source.types", f.field.Name, err)))
 		}
 		defer columns[i].Release()
-		fields[i] = f.field
-		fields[i].Type = columns[i].DataType()
+		same = same && columns[i] == batch.Column(i) && f.field.Name == batch.ColumnName(i)
 	}
-	if len(columns) == int(batch.NumCols()) && slices.Equal(columns, batch.Columns()) && slices.EqualFunc(fields, batch.Schema().Fields(), sameName) {
+	if same {
 		batch.Retain()
 		return batch, nil
 	}
+	fields := make([]arrow.Field, len(columns))
+	for i, f := range s.part.feeds {
+		fields[i] = f.field
+		fields[i].Type = columns[i].DataType()
+	}
 	return array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, batch.NumRows()), nil
 }
-
-func sameName(a, b arrow.Field) bool { return a.Name == b.Name }
 
 func (f feed) column(batch arrow.RecordBatch, locale cast.Locale) (arrow.Array, error) {
 	rows := int(batch.NumRows())
