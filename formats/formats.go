@@ -55,14 +55,20 @@ type Codec interface {
 	Settings() options.Values
 	// NewEncoder returns an encoder for one goroutine at a time.
 	NewEncoder() Encoder
-	// BlockSize is how much to gather for one Seal: so many bytes of Rows.Data or, if not 0, so many
-	// rows. The engine gathers less when memory or a file limit demands it.
-	BlockSize() (bytes, rows int)
+	// BlockSize is how much to gather for one Seal. The engine gathers less when memory or a file limit demands it.
+	BlockSize() BlockSize
 	// Seal turns one or more rows into a block. The block may refer to rows until it is released.
 	// While it works it may use about as much memory again as the rows take.
 	Seal(rows Rows) (Block, error)
 	// NewFile starts a file on w. A file with no blocks is valid too.
 	NewFile(w io.Writer) (File, error)
+}
+
+// BlockSize is so many Bytes of Rows.Data or, if not 0, so many Rows.
+type BlockSize struct {
+	Bytes, Rows int
+	// Least, if not 0, is how few bytes still serve, if that lets every partition have an open file.
+	Least int
 }
 
 // Encoder turns batches into rows.

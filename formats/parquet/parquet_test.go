@@ -149,7 +149,7 @@ func TestWhatTheSchemaTellsIsFoundFirst(t *testing.T) {
 	}
 	codec, err := Format.New(formats.Config{Schema: empty.Schema(), Lossy: true, Options: options.Values{"row_group_size": "1000"}})
 	Must(t, err)
-	if _, rows := codec.BlockSize(); rows != 1000 || Write(t, codec, 2, empty).Lossy != 1 {
+	if rows := codec.BlockSize().Rows; rows != 1000 || Write(t, codec, 2, empty).Lossy != 1 {
 		t.Errorf("%d rows a group, or not one lossy value", rows)
 	}
 }

@@ -27,24 +27,24 @@ type Codec struct {
 	// GroupSize is the option row_group_size, or its default.
 	GroupSize string
 
-	groupBytes, groupRows int
-	newSealer             func() Sealer
-	sealers               reuse.Pool[Sealer]
-	segments              reuse.Pool[*segment]
+	size      formats.BlockSize
+	newSealer func() Sealer
+	sealers   reuse.Pool[Sealer]
+	segments  reuse.Pool[*segment]
 }
 
 // NewCodec returns the codec for a tree whose nodes are set up.
 func NewCodec(nodes []*Node, lossy bool, groupSize string, newSealer func() Sealer) (_ *Codec, err error) {
-	if groupSize == "" { // a smaller group is quicker to write, and a column gains little from more
-		groupSize = fmt.Sprint(min(max(len(nodes)-1, 8), 32), "MB")
-	}
 	c := &Codec{Scheme: NewScheme(nodes, lossy), GroupSize: groupSize, newSealer: newSealer}
-	c.groupBytes, c.groupRows, err = parseGroupSize(groupSize)
+	if columns := len(nodes) - 1; groupSize == "" { // a smaller group is quicker to write, and a column gains little from more
+		c.GroupSize, c.size.Least = fmt.Sprint(min(max(columns, 8), 32), "MB"), max(columns, 16)*250_000
+	}
+	c.size.Bytes, c.size.Rows, err = parseGroupSize(c.GroupSize)
 	return c, err
 }
 
 // BlockSize implements formats.Codec.
-func (c *Codec) BlockSize() (bytes, rows int) { return c.groupBytes, c.groupRows }
+func (c *Codec) BlockSize() formats.BlockSize { return c.size }
 
 // Seal implements formats.Codec.
 func (c *Codec) Seal(rows formats.Rows) (formats.Block, error) {

@@ -60,11 +60,11 @@ func (c *codec) Settings() options.Values { return c.layout.Settings }
 
 func (c *codec) NewEncoder() formats.Encoder { return render.NewEncoder(c.layout.Row, c.layout.Lossy) }
 
-func (c *codec) BlockSize() (bytes, rows int) {
+func (c *codec) BlockSize() formats.BlockSize {
 	if c.method == nil {
-		return 256 << 10, 0
+		return formats.BlockSize{Bytes: 256 << 10}
 	}
-	return 1 << 20, 0
+	return formats.BlockSize{Bytes: 1 << 20}
 }
 
 // Seal compresses each block by itself, as a gzip member or a zstd frame, so that all cores can.

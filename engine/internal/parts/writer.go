@@ -65,9 +65,6 @@ type Counts struct {
 	Files, Partitions int
 }
 
-// maxOpenFiles leaves room for sources and other outputs under a limit of 256 descriptors.
-const maxOpenFiles = 48
-
 // Writer writes the files of one output. Calls of Write never overlap. It ends with Close or Abort.
 type Writer struct {
 	Config
@@ -75,12 +72,11 @@ type Writer struct {
 	fail    context.CancelCauseFunc
 	dynamic bool
 
-	blockBytes, blockRows int
-	blockChunks           reuse.Pool[*Chunk]
-	// sealing bounds the memory of blocks between their gathering and their file.
-	sealing      *semaphore.Weighted
-	sealingLimit int64
-	cores        chan struct{}
+	budget
+	begun       bool
+	blockChunks reuse.Pool[*Chunk]
+	sealing     *semaphore.Weighted
+	cores       chan struct{}
 
 	streams []*stream // of the first partitions
 	// held counts, by partition, the first rows that adopted files hold already.
@@ -97,24 +93,18 @@ type Writer struct {
 func New(ctx context.Context, config Config) *Writer {
 	w := &Writer{Config: config, dynamic: config.Directory.Dynamic(), cores: make(chan struct{}, config.Workers)}
 	w.ctx, w.fail = context.WithCancelCause(ctx)
-
-	// At least one block gathers while two are sealed, and sealing takes as much again.
-	share := int64(5)
-	if w.dynamic {
-		share = 8
-	}
-	w.blockBytes, w.blockRows = w.Codec.BlockSize()
-	w.blockBytes = int(max(1, min(int64(w.blockBytes), w.Memory/share)))
-	w.sealingLimit = min(4*(w.Memory/share), 4*int64(w.Workers)*int64(max(w.blockBytes, 1<<20)))
-	w.sealing = semaphore.NewWeighted(w.sealingLimit)
-
-	rest := w.Memory - w.sealingLimit
-	open := min(rest*2/3/(int64(w.blockBytes)+w.Store.UploadMemory), maxOpenFiles)
-	if !w.Late {
-		w.streams = make([]*stream, max(1, open))
-	}
-	w.waiting = spill.New(rest / 3)
+	w.divide(nil)
 	return w
+}
+
+// divide shares out the memory, given the partitions of the first rows.
+func (w *Writer) divide(first []int32) {
+	partitions := len(slices.Compact(slices.Sorted(slices.Values(first))))
+	w.budget = newBudget(w.Config, partitions)
+	w.sealing, w.waiting = semaphore.NewWeighted(w.sealingLimit), spill.New(w.spillLimit)
+	if !w.Late {
+		w.streams = make([]*stream, w.openFiles)
+	}
 }
 
 // Adopt makes files that another process has finished part of the output. If the same rows are then
@@ -163,6 +153,10 @@ func (w *Writer) Write(chunk *Chunk) error {
 		chunk.partitions = append(chunk.partitions, make([]int32, len(chunk.Ends))...)
 	}
 	defer chunk.Release()
+	if !w.begun {
+		w.begun = true
+		w.divide(chunk.partitions)
+	}
 	var start uint32
 	for row, id := range chunk.partitions {
 		end := chunk.Ends[row]

@@ -78,7 +78,7 @@ func writeAll(b *testing.B, codec formats.Codec, batches []arrow.RecordBatch, ro
 	file, err := codec.NewFile(io.Discard)
 	Must(b, err)
 	encoder := codec.NewEncoder()
-	blockBytes, _ := codec.BlockSize()
+	blockBytes := codec.BlockSize().Bytes
 	for i, batch := range batches {
 		_, err := encoder.Encode(batch, rows)
 		Must(b, err)

@@ -1,0 +1,42 @@
+package parts
+
+// maxOpenFiles leaves room for sources and other outputs under a limit of 256 descriptors.
+const maxOpenFiles = 48
+
+// budget is how a writer uses its memory.
+type budget struct {
+	blockBytes, blockRows int
+	// openFiles is how many partitions stream to a file.
+	openFiles int
+	// sealingLimit bounds the blocks between their gathering and their file, and spillLimit the rows of the other partitions.
+	sealingLimit, spillLimit int64
+}
+
+// newBudget returns the budget for an output that has shown so many partitions. If the codec allows it, blocks shrink
+// until each of them has an open file, which spares all rows the way through the temporary one.
+func newBudget(c Config, partitions int) budget {
+	// At least one block gathers while two are sealed, and sealing takes as much again.
+	largest := c.Memory / 5
+	if c.Directory.Dynamic() {
+		largest = c.Memory / 8
+	}
+	size := c.Codec.BlockSize()
+	with := func(blockBytes, largest, spillShare int64) budget {
+		b := budget{blockBytes: int(blockBytes), blockRows: size.Rows}
+		b.sealingLimit = min(4*largest, 4*int64(c.Workers)*max(blockBytes, 1<<20))
+		rest := c.Memory - b.sealingLimit
+		b.spillLimit = rest / spillShare
+		b.openFiles = int(max(1, min((rest-b.spillLimit)/(blockBytes+c.Store.UploadMemory), maxOpenFiles)))
+		return b
+	}
+	usual := with(max(1, min(int64(size.Bytes), largest)), largest, 3)
+	if usual.openFiles >= partitions || size.Least == 0 {
+		return usual
+	}
+	for bytes := int64(usual.blockBytes); bytes >= int64(size.Least); bytes = bytes * 15 / 16 {
+		if smaller := with(bytes, bytes, 6); smaller.openFiles >= partitions {
+			return smaller
+		}
+	}
+	return usual
+}
