@@ -14,6 +14,7 @@ import (
 // method is a kind of compression, with the compressors and blocks that are not in use.
 type method struct {
 	extension           string
+	size                formats.BlockSize
 	start               func() (compressor, error)
 	compressors, blocks sync.Pool
 }
@@ -24,9 +25,9 @@ type compressor func(dst, text []byte) ([]byte, error)
 func methodNamed(name string) *method {
 	switch name {
 	case "gzip":
-		return &method{extension: ".gz", start: startGzip}
+		return &method{extension: ".gz", size: formats.BlockSize{Bytes: 1 << 20}, start: startGzip}
 	case "zstd":
-		return &method{extension: ".zst", start: startZstd}
+		return &method{extension: ".zst", size: formats.BlockSize{Bytes: zstdFrame, Least: 1 << 20}, start: startZstd}
 	}
 	return nil
 }
@@ -60,9 +61,12 @@ func appendGzip(dst []byte, w *gzip.Writer, text []byte) ([]byte, error) {
 	return member.Bytes(), err
 }
 
+// zstdFrame is large since the library is slower at the start of a frame, and where a match may lie outside the window.
+const zstdFrame = 2 << 20
+
 func startZstd() (compressor, error) {
 	w, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-		zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
+		zstd.WithWindowSize(zstdFrame), zstd.WithZeroFrames(true))
 	return func(dst, text []byte) ([]byte, error) { return w.EncodeAll(text, dst), nil }, err
 }
 

@@ -64,7 +64,7 @@ func (c *codec) BlockSize() formats.BlockSize {
 	if c.method == nil {
 		return formats.BlockSize{Bytes: 256 << 10}
 	}
-	return formats.BlockSize{Bytes: 1 << 20}
+	return c.method.size
 }
 
 // Seal compresses each block by itself, as a gzip member or a zstd frame, so that all cores can.
