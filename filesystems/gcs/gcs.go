@@ -38,7 +38,7 @@ type Account struct {
 const publicEndpoint = "https://storage.googleapis.com"
 
 // plan has parts of a multiple of 256 KiB, which a resumable upload takes in order and in any number.
-var plan = parts.Plan{Base: 8 << 20}
+var plan = parts.Plan{Base: 8 << 20, Elastic: true}
 
 var services remote.Shared[*service]
 

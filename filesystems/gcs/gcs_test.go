@@ -154,7 +154,7 @@ func TestResumableUpload(t *testing.T) {
 			return
 		}
 		body, _ := io.ReadAll(r.Body)
-		if first > len(whole) || len(body) != last-first+1 || len(body) > 8<<20 || total == "*" && len(body)%(256<<10) != 0 {
+		if first > len(whole) || len(body) != last-first+1 || len(body) > 32<<20 || total == "*" && len(body)%(256<<10) != 0 {
 			refuse(w, 400, "Invalid request.")
 			return
 		}

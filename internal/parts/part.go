@@ -23,6 +23,8 @@ type Part struct {
 
 	chunks [][]byte // all but the last hold chunkSize bytes
 	file   *os.File // in place of chunks, for a part too large for memory
+	// borrowed counts its tokens of spare.
+	borrowed int64
 }
 
 // Of returns data as the only part of a file.
@@ -123,6 +125,9 @@ func (p *Part) Free() {
 	if p.file != nil {
 		p.file.Close()
 		os.Remove(p.file.Name())
+	}
+	for ; p.borrowed > 0; p.borrowed-- {
+		<-spare
 	}
 	p.chunks, p.file = nil, nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -52,6 +53,24 @@ func TestPartsMakeUpTheStream(t *testing.T) {
 			t.Fatalf("%d bytes went as %d parts, of which %d was last: %v", size, sent, last, err)
 		}
 	})
+}
+
+func TestElasticPartsGrowWhileTheStoreIsSlow(t *testing.T) {
+	var sizes []int64
+	slow := make(chan struct{})
+	w := NewWriter(t.Context(), Plan{Base: 10, Elastic: true}, func(_ context.Context, p *Part) error {
+		<-slow
+		sizes = append(sizes, p.Size)
+		return nil
+	})
+	_, err := w.Write(make([]byte, 50))
+	close(slow)
+	if err == nil {
+		_, err = w.Write(make([]byte, 5))
+	}
+	if err = errors.Join(err, w.Close()); err != nil || !slices.Equal(sizes, []int64{10, 40, 5}) || len(spare) > 0 {
+		t.Errorf("parts of %v, and %d tokens kept: %v", sizes, len(spare), err)
+	}
 }
 
 func TestWriteWaitsWhileTheStoreIsSlow(t *testing.T) {

@@ -19,6 +19,9 @@ type Plan struct {
 	Most int
 	// Unordered is set if several parts of one file may be sent at once.
 	Unordered bool
+	// Elastic lets a part grow to a multiple of Base while the one before is on its way. A store that
+	// takes parts only in order then gets fewer requests, each of which it has to commit.
+	Elastic bool
 }
 
 // Size returns the size of a part, counted from 1. A fifth of the parts that a store allows are
@@ -45,8 +48,8 @@ func (p Plan) Count(size int64) int {
 // Memory is what one Writer holds of its own: a part being filled, and one being sent.
 func (p Plan) Memory() int64 { return 2 * p.Base }
 
-// spare holds a token for each further part in flight. All Writers borrow from it, so that a lone
-// file gets several connections while many files together stay within bounds.
+// spare holds a token for each further Base in memory. All Writers borrow from it, so that a lone
+// file gets several connections or larger parts while many files together stay within bounds.
 var spare = make(chan struct{}, 3)
 
 // grace is how long the parts in flight get to arrive, once their file has been given up.
@@ -82,7 +85,7 @@ func (w *Writer) Write(data []byte) (int, error) {
 	rest := data
 	for len(rest) > 0 && w.ctx.Err() == nil {
 		// A full part waits for one more byte, so that the last part is known as such.
-		n := min(int64(len(rest)), w.plan.Size(w.part.Number)-w.part.Size)
+		n := min(int64(len(rest)), w.plan.Size(w.part.Number)*(1+w.part.borrowed)-w.part.Size)
 		var err error
 		if n == 0 {
 			err = w.next()
@@ -97,9 +100,17 @@ func (w *Writer) Write(data []byte) (int, error) {
 	return len(data) - len(rest), context.Cause(w.ctx)
 }
 
-// next sends the full part and starts another.
+// next sends the full part and starts another, unless it can grow.
 func (w *Writer) next() error {
 	full := w.part
+	if w.plan.Elastic && len(w.own) > 0 {
+		select {
+		case spare <- struct{}{}:
+			full.borrowed++
+			return nil
+		default:
+		}
+	}
 	if full.Number == w.plan.Most {
 		return fmt.Errorf("the file is larger than the store's %d parts can hold; set max_file_size", w.plan.Most)
 	}
