@@ -65,6 +65,18 @@ type Split interface {
 	io.Closer
 }
 
+// Heavy is a split that may need all of Request.Memory.
+type Heavy interface {
+	// Alone reports whether the next split should be opened only once this one is closed.
+	Alone() bool
+}
+
+// IsAlone reports whether a split is to be read alone.
+func IsAlone(split Split) bool {
+	heavy, ok := split.(Heavy)
+	return ok && heavy.Alone()
+}
+
 // BatchBytes is a batch size that stays in a core's cache while it is decoded, encoded and written.
 const BatchBytes = 512 << 10
 

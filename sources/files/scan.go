@@ -229,6 +229,8 @@ func (s *split) Count() int64 {
 	return -1
 }
 
+func (s *split) Alone() bool { return sources.IsAlone(s.Split) }
+
 func (s *split) Close() error {
 	if s.closed {
 		return nil

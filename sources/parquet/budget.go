@@ -16,33 +16,48 @@ const defaultMemory = 96 << 20
 type budget struct {
 	pool *semaphore.Weighted
 	// A split gets from least to most bytes of the pool.
-	least, most int64
+	least, most, memory int64
+	readers             int
 	// remote is set if half of that is for bytes that are fetched ahead.
 	remote bool
 }
 
 func newBudget(request sources.Request, remote bool) budget {
 	memory, readers := cmp.Or(request.Memory, defaultMemory), int64(max(1, request.Readers))
-	return budget{cmp.Or(request.Pool, semaphore.NewWeighted(memory)), memory / readers, memory / min(readers, 2), remote}
+	return budget{cmp.Or(request.Pool, semaphore.NewWeighted(memory)), memory / readers, memory / min(readers, 2), memory, int(readers), remote}
 }
 
-// share returns what the split of these chunks gets for its pages, and for fetching.
-func (b budget) share(chunks []chunkInfo) (pages, fetches int64) {
-	var want int64
+// portion is what one split gets for its pages, and for fetching.
+type portion struct {
+	pages, fetches int64
+	// alone is set if that is all the memory: the row group is so large and wide that a second one could only wait.
+	alone bool
+}
+
+// share returns the portion of the split of these chunks.
+func (b budget) share(chunks []chunkInfo) portion {
+	const perLeaf, usualDictionary = 8 << 10, 1 << 20
+	var want, all int64
 	for _, c := range chunks {
-		want += min(max(0, c.uncompressed), int64(max(c.codec.streamMemory(), codecSnappy.streamMemory())))
+		size, stream := max(0, c.uncompressed), int64(max(c.codec.streamMemory(), codecSnappy.streamMemory()))
+		want, all = want+min(size, stream), all+min(size, usualDictionary)+perLeaf
 	}
-	if !b.remote {
-		return min(max(want, b.least), b.most), 0
+	p := portion{pages: min(max(want, b.least), b.most), alone: all > b.memory}
+	if p.alone {
+		p.pages = b.memory * 2 / 3 // dictionaries take the rest
+	} else if b.remote {
+		p.pages = min(max(2*want, b.least), b.most)
 	}
-	half := min(max(want, b.least/2), b.most/2)
-	return half, half
+	if b.remote {
+		p.pages, p.fetches = p.pages/2, p.pages/2
+	}
+	return p
 }
 
 // pageAllowance returns the memory that each page of these chunks may take, so that together they
 // stay within a budget. What small chunks do not need goes to the large ones.
 func pageAllowance(chunks []chunkInfo, budget int64) int {
-	const least, most = 16 << 10, 16 << 20
+	const least, most = 4 << 10, 16 << 20
 	needs := make([]int64, len(chunks))
 	for i, c := range chunks {
 		if needs[i] = max(0, c.uncompressed); c.codec == codecNone || c.codec == codecSnappy {
@@ -58,4 +73,26 @@ func pageAllowance(chunks []chunkInfo, budget int64) int {
 		budget -= need
 	}
 	return most
+}
+
+// dictionaryRoom is the memory for the dictionaries of one split, beside that of its pages.
+type dictionaryRoom struct {
+	// left goes to those that come first. Each of the others gets a stretch.
+	left, stretch int
+}
+
+func newDictionaryRoom(pageMemory int64, leaves int) dictionaryRoom {
+	return dictionaryRoom{int(pageMemory / 4), min(max(int(pageMemory)*2/3/max(1, leaves), 1<<10), 256<<10)}
+}
+
+// take reports whether a dictionary of this size stays in memory.
+func (r *dictionaryRoom) take(size int) bool {
+	if size <= r.stretch || size > maxStowed {
+		return true
+	}
+	if size > r.left {
+		return false
+	}
+	r.left -= size
+	return true
 }

@@ -39,7 +39,7 @@ type chunk struct {
 }
 
 func (c *chunk) section(file io.ReaderAt, offset int64, size int) *stream {
-	return newStream(&section{file, offset}, size, min(window/2, c.allowance))
+	return newStream(&section{file, offset}, size, min(window, c.allowance)/2)
 }
 
 // cursor returns another way to read the present page.
@@ -147,7 +147,8 @@ func (c *chunk) decompress(file io.ReaderAt) (s *stream, err error) {
 	}
 	needsWhole := codec == codecHadoopLZ4 || c.farCopies && codec == codecSnappy
 	switch streams := !needsWhole && codec.streamMemory() <= c.allowance; {
-	case size <= c.allowance && (size <= max(codec.streamMemory(), window) || codec != codecSnappy && codec != codecNone || needsWhole):
+	case h.kind == dictionaryPage && size <= maxStowed, // which is read at once
+		size <= c.allowance && (size <= max(codec.streamMemory(), window) || codec != codecSnappy && codec != codecNone || needsWhole):
 		return codec.decompressWhole(in, size)
 	case streams:
 		s = codec.decompress(in, size)

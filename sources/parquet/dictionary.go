@@ -14,30 +14,31 @@ type dictionary struct {
 	longest int
 }
 
-func readDictionary(in *stream, n int, t leafType) (*dictionary, error) {
+// readEntries reads the n values of a dictionary page, as they are stored.
+func readEntries(in *stream, n int, t leafType) (entries values, err error) {
 	const step = 1 << 16 // so that memory follows the bytes that come, not the stated count
 	entries, plain := values{width: t.width}, plainDecoder(in, t)
 	entries.data.reserve(min(in.remaining(), 4<<20))
-	var err error
 	for entries.n < n && err == nil {
 		err = plain.decode(&entries, min(step, n-entries.n))
 	}
-	if err == nil && t.convert != nil {
-		err = t.convert(&entries)
-	}
 	if err != nil {
 		entries.free()
-		return nil, err
 	}
-	d := &dictionary{entries: entries, longest: entries.width}
-	if entries.width == 0 {
-		for i := range n {
-			d.longest = max(d.longest, len(entries.at(i)))
+	return entries, err
+}
+
+func newDictionary(entries values, t leafType) (*dictionary, error) {
+	if t.convert != nil {
+		if err := t.convert(&entries); err != nil {
+			entries.free()
+			return nil, err
 		}
 	}
+	d := &dictionary{entries: entries, longest: entries.longest()}
 	if t.dataType.ID() == arrow.BOOL { // export would pack and free the bytes
 		entries = values{width: 1}
-		copy(entries.extend(n), d.entries.data.bytes())
+		copy(entries.extend(d.entries.n), d.entries.data.bytes())
 	}
 	d.data = entries.export(t.dataType, validity{}, nil)
 	return d, nil
@@ -55,6 +56,8 @@ func (d *dictionary) weight(indexes []int32) (total int) {
 	return total
 }
 
+var errNoEntry = damaged("a page refers to an entry that its dictionary lacks")
+
 // indexes reads the pages that refer to a dictionary of so many entries.
 type indexes struct {
 	hybrid[int32]
@@ -67,7 +70,7 @@ func (d *indexes) decode(out *values, n int) error {
 		return err
 	}
 	if n > 0 && 1<<d.width > d.entries && int(largest(added)) >= d.entries {
-		return damaged("a page refers to an entry that its dictionary lacks")
+		return errNoEntry
 	}
 	return nil
 }

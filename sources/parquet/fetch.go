@@ -27,6 +27,7 @@ type fetches struct {
 	memory int64
 	// shared holds the ranges that are fetched at once, in order.
 	shared  []*fetch
+	mutex   sync.Mutex // for cursors
 	cursors []*cursor
 	begun   bool
 	slots   chan struct{}
@@ -50,7 +51,7 @@ func (sc *scan) planFetches(group int) *fetches {
 	}
 	f.slots = make(chan struct{}, maxRequests)
 	chunks := sc.chunksOf(group)
-	_, budget := sc.share(chunks)
+	budget := sc.share(chunks).fetches
 	if sc.preview {
 		budget = min(budget, maxFetch)
 	}
@@ -134,6 +135,8 @@ func (f *fetches) cursor(end int64) io.ReaderAt {
 		return f.file
 	}
 	c := &cursor{fetches: f, end: end}
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
 	f.cursors = append(f.cursors, c)
 	return c
 }

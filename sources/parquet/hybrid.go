@@ -29,7 +29,13 @@ func newIndexes(in *stream, width int) hybrid[int32] {
 	return hybrid[int32]{in: in, width: width, unpack: bitpack.Unpack[int32]}
 }
 
-func (h *hybrid[T]) read(out []T) (err error) {
+func (h *hybrid[T]) read(out []T) error {
+	_, err := h.readSome(out)
+	return err
+}
+
+// readSome is read, and says how many values came before an error.
+func (h *hybrid[T]) readSome(out []T) (got int, err error) {
 	for len(out) > 0 && err == nil {
 		n := 0
 		switch {
@@ -53,9 +59,9 @@ func (h *hybrid[T]) read(out []T) (err error) {
 		default:
 			err = h.nextGroup()
 		}
-		out = out[n:]
+		out, got = out[n:], got+n
 	}
-	return err
+	return got, err
 }
 
 func (h *hybrid[T]) nextRun() error {

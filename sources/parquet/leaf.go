@@ -16,8 +16,11 @@ const (
 // leaf reads the levels and values of one primitive column, a number of rows at a time.
 type leaf struct {
 	*node
-	chunk      chunk
+	chunk chunk
+	// The chunk's dictionary, if it has one, is held or stowed, as room says.
 	dictionary *dictionary
+	stowed     *stowed
+	room       *dictionaryRoom
 
 	decoder decoder
 	indexed bool
@@ -67,14 +70,22 @@ func (l *leaf) nextPage() error {
 
 func (l *leaf) openDictionary() (err error) {
 	h := &l.chunk.header
-	if l.dictionary != nil || l.decoder != nil || h.values < 0 {
+	if l.dictionary != nil || l.stowed != nil || l.decoder != nil || h.values < 0 {
 		return damaged("a dictionary page is out of place")
 	}
 	if h.encoding != encodingPlain && h.encoding != encodingPlainDictionary {
 		return unknownEncoding(h.encoding)
 	}
-	if err = l.chunk.openBody(); err == nil {
-		l.dictionary, err = readDictionary(l.chunk.body, h.values, l.leafType)
+	if err = l.chunk.openBody(); err != nil {
+		return err
+	}
+	entries, err := readEntries(l.chunk.body, h.values, l.leafType)
+	switch {
+	case err != nil:
+	case l.room.take(entries.data.size+entries.offsets.size) || !l.chunk.spill.available():
+		l.dictionary, err = newDictionary(entries, l.leafType)
+	default:
+		l.stowed, err = stow(&entries, l.chunk.spill, l.room.stretch)
 	}
 	return err
 }
@@ -103,6 +114,9 @@ func (l *leaf) openDataPage() error {
 	if err == nil {
 		l.decoder, err = c.newDecoder(l.leafType, l.dictionary)
 	}
+	if in, ok := l.decoder.(*indexes); ok && l.stowed != nil {
+		l.decoder = l.stowed.open(in, h.values)
+	}
 	_, l.indexed = l.decoder.(*indexes)
 	l.inPage, l.inChunk = h.values, l.inChunk-int64(h.values)
 	return err
@@ -115,6 +129,8 @@ func (l *leaf) levelWeight() int {
 		return max(4, l.dictionary.longest)
 	case l.width > 0:
 		return l.width
+	case l.stowed != nil:
+		return 4 + l.stowed.longest
 	}
 	return 4 + l.chunk.header.size/max(1, l.chunk.header.values)
 }
@@ -307,6 +323,9 @@ func (l *leaf) close() {
 	l.indexes.free()
 	l.stored.free()
 	l.converted.free()
+	if l.stowed != nil {
+		l.stowed.free()
+	}
 	if l.dictionary != nil {
 		l.dictionary.data.Release()
 		l.dictionary = nil

@@ -118,12 +118,12 @@ func (sc *scan) Next(ctx context.Context) (sources.Split, error) {
 		return nil, io.EOF
 	}
 	s := &split{scan: sc, index: sc.groups[0], left: sc.source.groups[sc.groups[0]].rows}
-	pages, fetches := sc.share(sc.chunksOf(s.index))
-	s.taken, s.pageMemory = pages+fetches, pages
+	s.portion = sc.share(sc.chunksOf(s.index))
+	s.taken = min(s.portion.pages+s.portion.fetches, sc.most)
 	if err := sc.pool.Acquire(ctx, s.taken); err != nil {
 		return nil, err
 	}
-	sc.fetchAhead(fetches)
+	sc.fetchAhead(s.portion.fetches)
 	s.fetches = sc.ahead[0]
 	sc.groups, sc.ahead = sc.groups[1:], sc.ahead[1:]
 	return s, nil

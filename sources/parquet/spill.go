@@ -6,7 +6,7 @@ import (
 )
 
 // spill is a split's temporary file. It holds decompressed pages when so many columns have large ones
-// that there is not even memory for a decompressor each.
+// that there is not even memory for a decompressor each, and the dictionaries that find no room.
 type spill struct {
 	file   *os.File
 	size   int64

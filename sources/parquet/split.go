@@ -17,6 +17,8 @@ const (
 	// A batch of many columns grows up to wideBatchBytes to reach wideBatchRows, so that the cost of each
 	// array stays small beside that of its values.
 	wideBatchRows, wideBatchBytes = 1024, 4 * sources.BatchBytes
+	// Thousands of columns would get too few even so.
+	leastRows, leastRowsBytes = 64, 12 * sources.BatchBytes
 	// maxColumnBytes ends a batch whose strings turn out to be far longer than those before.
 	maxColumnBytes = 8 * sources.BatchBytes
 )
@@ -27,12 +29,13 @@ type split struct {
 	index int
 	// left is how many rows have not been returned.
 	left int64
-	// taken is the split's part of the budget, and pageMemory how much of that is for pages.
-	taken, pageMemory int64
-	fetches           *fetches
-	spill             spill
-	leaves            []leaf
-	columns           []*column
+	// taken is what the split holds of the pool, for its portion.
+	taken   int64
+	portion portion
+	fetches *fetches
+	bands   []band
+	leaves  []leaf
+	columns []*column
 	// pending holds for each column the rows that it has read and that are not yet in a batch.
 	pending []arrow.ArrayData
 	arrays  []arrow.Array
@@ -67,30 +70,29 @@ func (s *split) Read(ctx context.Context) (batch arrow.RecordBatch, err error) {
 	return batch, nil
 }
 
+// Alone implements sources.Heavy.
+func (s *split) Alone() bool { return s.portion.alone }
+
 // start opens the first page of each leaf, and sizes the first batch by them.
 func (s *split) start() error {
 	source, group := s.scan.source, s.scan.source.groups[s.index]
-	allowance := pageAllowance(s.scan.chunksOf(s.index), s.pageMemory)
+	allowance := pageAllowance(s.scan.chunksOf(s.index), s.portion.pages)
 	s.leaves = make([]leaf, len(s.scan.leaves))
-	var weight float64
 	for i, n := range s.scan.leaves {
 		info, l := group.chunks[n.index], &s.leaves[i]
 		*l = leaf{node: n, inChunk: info.values, defs: levels{top: n.def}, reps: levels{top: n.rep}}
-		l.chunk = chunk{chunkInfo: info, next: info.offset, end: source.chunkEnd(info), allowance: allowance, spill: &s.spill}
+		l.chunk = chunk{chunkInfo: info, next: info.offset, end: source.chunkEnd(info), allowance: allowance}
 		l.chunk.fetches, l.chunk.file = s.fetches, s.fetches.cursor(l.chunk.end)
 	}
+	s.formBands()
+	if err := s.eachBand((*band).start); err != nil {
+		return err
+	}
+	var weight float64
 	for i := range s.leaves {
-		l := &s.leaves[i]
-		if err := l.nextPage(); err != nil {
-			return l.wrap(err)
-		}
-		weight += float64(l.levelWeight()) * float64(l.chunk.values) / float64(group.rows)
+		weight += float64(s.leaves[i].levelWeight()) * float64(s.leaves[i].chunk.values) / float64(group.rows)
 	}
-	unused := s.leaves
-	for _, n := range s.scan.columns {
-		s.columns = append(s.columns, newColumn(n, &unused))
-	}
-	s.pending, s.arrays = make([]arrow.ArrayData, len(s.columns)), make([]arrow.Array, len(s.columns))
+	s.arrays = make([]arrow.Array, len(s.columns))
 	s.rows = batchRows(weight)
 	return nil
 }
@@ -98,7 +100,7 @@ func (s *split) start() error {
 // batchRows returns how many rows of this many bytes make a batch.
 func batchRows(weight float64) int {
 	weight = max(weight, 1)
-	rows := int(min(max(sources.BatchBytes/weight, min(wideBatchBytes/weight, wideBatchRows), 1), maxBatchRows))
+	rows := int(min(max(sources.BatchBytes/weight, min(wideBatchBytes/weight, wideBatchRows), min(leastRowsBytes/weight, leastRows), 1), maxBatchRows))
 	if rows > 64 {
 		rows &^= 63
 	}
@@ -107,17 +109,12 @@ func batchRows(weight float64) int {
 
 func (s *split) readBatch() (arrow.RecordBatch, error) {
 	asked := int(min(int64(s.rows), s.left))
+	if err := s.eachBand(func(b *band) error { return b.read(asked) }); err != nil {
+		return nil, err
+	}
 	rows, changed := asked, s.schema == nil
-	for i, c := range s.columns {
-		if s.pending[i] == nil {
-			before := c.dataType
-			data, err := c.read(asked)
-			if err != nil {
-				return nil, err
-			}
-			s.pending[i], changed = data, changed || c.dataType != before
-		}
-		rows = min(rows, s.pending[i].Len())
+	for i := range s.bands {
+		rows, changed = min(rows, s.bands[i].rows), changed || s.bands[i].changed
 	}
 	if changed {
 		s.schema = arrow.NewSchema(batchFields(s.columns), nil)
@@ -174,7 +171,9 @@ func (s *split) Close() error {
 			data.Release()
 		}
 	}
-	s.spill.close()
+	for i := range s.bands {
+		s.bands[i].spill.close()
+	}
 	s.fetches.close()
 	s.scan.pool.Release(s.taken)
 	*s = split{index: s.index, err: errClosed}

@@ -81,6 +81,15 @@ func (v *values) at(i int) []byte {
 	return v.data.bytes()[offsets[i]:offsets[i+1]]
 }
 
+// longest returns the size of the largest value.
+func (v *values) longest() int {
+	size := v.width
+	for i := 0; v.width == 0 && i < v.n; i++ {
+		size = max(size, len(v.at(i)))
+	}
+	return size
+}
+
 func (v *values) free() {
 	v.data.free()
 	v.offsets.free()

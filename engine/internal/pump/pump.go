@@ -34,10 +34,10 @@ type Result interface{ Size() int64 }
 
 // lane is an open split, and its results that wait for their turn.
 type lane[T Result] struct {
-	split           sources.Split
-	reading, ended  bool
-	read, delivered int // numbers of batches
-	parked          map[int]T
+	split                 sources.Split
+	alone, reading, ended bool
+	read, delivered       int // numbers of batches
+	parked                map[int]T
 }
 
 // task is a batch that has been read, and its place in its lane.
@@ -140,6 +140,9 @@ func (p *pump[T]) unlocked(f func()) {
 }
 
 func (p *pump[T]) mayOpen() bool {
+	if last := len(p.lanes) - 1; last >= 0 && p.lanes[last].alone && !p.lanes[last].ended {
+		return false
+	}
 	return !p.opening && !p.exhausted && p.open < p.Workers && p.parked < p.ReadAhead
 }
 
@@ -172,6 +175,7 @@ func (p *pump[T]) openLane(ctx context.Context) (*lane[T], error) {
 	} else if err != nil {
 		return nil, fault.Source.Wrap(err)
 	}
+	l.alone = sources.IsAlone(l.split)
 	p.lanes, p.open = append(p.lanes, l), p.open+1
 	return l, nil
 }
