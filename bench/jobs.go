@@ -54,7 +54,7 @@ func allJobs() []job {
 	add("text", job{input: lineitem}, job{input: events}, job{input: nested}, job{input: wide})
 	add("shapes", job{input: "articles.parquet"}, job{input: "money.parquet"}, job{input: "sensors.parquet"},
 		job{input: "sparse.parquet"}, job{input: "ledger.parquet"}, job{input: "one-row-group.parquet"}, job{input: "tiny-files"},
-		job{input: tenTimes})
+		job{input: "lineitem-pyarrow.parquet"}, job{input: "features.parquet"}, job{input: tenTimes})
 	add("partitioned",
 		job{name: "7-partitions", input: lineitem, partition: "shipmode"},
 		job{name: "250-partitions", input: "buckets.parquet", partition: "bucket"},

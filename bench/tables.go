@@ -20,13 +20,19 @@ type recipe struct {
 	from, query, options string
 }
 
+// byPyArrow, as a recipe's options, has PyArrow write the file again with its defaults: row groups of a million
+// rows, and a dictionary for every column.
+const byPyArrow = "COMPRESSION uncompressed"
+
 var recipes = map[string]recipe{
-	"events.parquet":        {"", "events", "COMPRESSION zstd"},
-	"one-row-group.parquet": {"lineitem.parquet", "FROM source", "ROW_GROUP_SIZE 1000000000"},
-	"buckets.parquet":       {"lineitem.parquet", "SELECT *, suppkey % 250 AS bucket FROM source", ""},
-	"five-million.parquet":  {"lineitem.parquet", "FROM source WHERE orderkey <= scaled(1250000)", ""},
-	"small-tables.parquet":  {"lineitem.parquet", "FROM source WHERE orderkey <= scaled(50000)", ""},
-	"ten-rows.parquet":      {"lineitem.parquet", "FROM source LIMIT 10", ""},
+	"events.parquet":           {"", "events", "COMPRESSION zstd"},
+	"features.parquet":         {"", "features", byPyArrow},
+	"lineitem-pyarrow.parquet": {"lineitem.parquet", "FROM source", byPyArrow},
+	"one-row-group.parquet":    {"lineitem.parquet", "FROM source", "ROW_GROUP_SIZE 1000000000"},
+	"buckets.parquet":          {"lineitem.parquet", "SELECT *, suppkey % 250 AS bucket FROM source", ""},
+	"five-million.parquet":     {"lineitem.parquet", "FROM source WHERE orderkey <= scaled(1250000)", ""},
+	"small-tables.parquet":     {"lineitem.parquet", "FROM source WHERE orderkey <= scaled(50000)", ""},
+	"ten-rows.parquet":         {"lineitem.parquet", "FROM source LIMIT 10", ""},
 	"tiny-files": {"lineitem.parquet", "SELECT *, orderkey // 50 AS file FROM source WHERE orderkey < scaled(250000)",
 		"FORMAT parquet, PARTITION_BY file"},
 	"lineitem.csv":   {"lineitem.parquet", "FROM source", "FORMAT csv"},
@@ -72,6 +78,12 @@ func (b *bench) input(name string) (string, error) {
 	script := fmt.Sprintf("CREATE MACRO scaled(n) AS (n * %g)::BIGINT;\n%s\nCOPY (%s) TO '%s' (%s);", b.scale, macros, sql, unfinished, options)
 	if _, err := b.shell(`"$ROWHAUL_TEST_PEERS/bin/duckdb" -bail -c "$SQL"`, "SQL="+script); err != nil {
 		return "", err
+	}
+	if recipes[name].options == byPyArrow {
+		const rewrite = `"$ROWHAUL_TEST_PEERS/bin/python" -c 'import sys, pyarrow.parquet as p; p.write_table(p.read_table(sys.argv[1]), sys.argv[1])' "$FILE"`
+		if _, err := b.shell(rewrite, "FILE="+unfinished); err != nil {
+			return "", err
+		}
 	}
 	if err := flatten(unfinished); err != nil {
 		return "", err

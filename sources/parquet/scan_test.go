@@ -42,7 +42,7 @@ func TestScan(t *testing.T) {
 	python(t, "testdata/cases.py", folder)
 	for name, test := range map[string]func(*testing.T, []byte){
 		"groups": testGroups, "noise": func(t *testing.T, data []byte) { testReads(t, data); testBudget(t, data) },
-		"skewed": testSkew, "types": testTypes,
+		"skewed": testSkew, "types": testTypes, "dictionaries": testDictionaries,
 		"depth-100": func(t *testing.T, data []byte) {
 			got, err := reading{}.rows(data)
 			checkRows(t, got, err, []string{strings.Repeat("[", 101) + "7" + strings.Repeat("]", 101), "[null]"})
@@ -122,6 +122,22 @@ func testBudget(t *testing.T, data []byte) {
 	first.Close()
 	if _, err := scan.Next(t.Context()); err != nil {
 		t.Error(err)
+	}
+}
+
+// Each of the 64 dictionaries takes 160 KB.
+func testDictionaries(t *testing.T, data []byte) {
+	for memory, want := range map[int64]int{64 << 20: 64, 4 << 20: 4} {
+		held := 0
+		err := reading{Request: sources.Request{Memory: memory}}.batches(memoryFile{bytes.NewReader(data)}, int64(len(data)), func(batch arrow.RecordBatch) {
+			held = 0
+			for _, column := range batch.Columns() {
+				held += flag(column.DataType().ID() == arrow.DICTIONARY)
+			}
+		})
+		if err != nil || held != want {
+			t.Errorf("in %d bytes, %d dictionaries were held, not %d: %v", memory, held, want, err)
+		}
 	}
 }
 

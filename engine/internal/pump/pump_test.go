@@ -24,11 +24,15 @@ type counting struct {
 	open   atomic.Int64
 	// failAt is the batch whose read is cut short.
 	failAt int64
+	// latest is the last split to be opened. Crowded is set if another was while it had to be alone.
+	latest  *countingSplit
+	crowded bool
 }
 
 type countingSplit struct {
 	scan     *counting
 	from, to int64
+	closed   atomic.Bool
 }
 
 func (c *counting) Rows() int64 { return 0 }
@@ -37,7 +41,8 @@ func (c *counting) Next(context.Context) (sources.Split, error) {
 	if len(c.splits) == 0 {
 		return nil, io.EOF
 	}
-	split := &countingSplit{c, c.next, c.next + c.splits[0]}
+	split := &countingSplit{scan: c, from: c.next, to: c.next + c.splits[0]}
+	c.latest, c.crowded = split, c.crowded || c.latest != nil && c.latest.Alone() && !c.latest.closed.Load()
 	c.next, c.splits = split.to, c.splits[1:]
 	c.open.Add(1)
 	return split, nil
@@ -54,7 +59,10 @@ func (s *countingSplit) Read(context.Context) (arrow.RecordBatch, error) {
 	return array.NewRecordBatch(arrow.NewSchema(nil, nil), nil, s.from-1), nil
 }
 
+func (s *countingSplit) Alone() bool { return s.to%4 == 1 }
+
 func (s *countingSplit) Close() error {
+	s.closed.Store(true)
 	s.scan.open.Add(-1)
 	return nil
 }
@@ -100,6 +108,9 @@ func TestResultsComeInOrderWithinTheReadAhead(t *testing.T) {
 		})
 		if errors.Is(err, io.EOF) != (scan.failAt >= 0) || err == nil && int64(next) != total || scan.open.Load() != 0 {
 			t.Fatalf("seed %d: %d of %d delivered, %d splits left open, %v", seed, next, total, scan.open.Load(), err)
+		}
+		if scan.crowded {
+			t.Fatalf("seed %d: a split was not read alone", seed)
 		}
 	}
 }

@@ -11,6 +11,8 @@ noise = np.random.default_rng(1)
 pq.write_table(pa.table({f"c{i}": noise.integers(0, 2**62, 40000) for i in range(20)}), "noise.parquet",
                row_group_size=10000, use_dictionary=False)
 
+pq.write_table(pa.table({f"c{i}": noise.random(20000) for i in range(64)}), "dictionaries.parquet")
+
 pq.write_table(pa.table({"id": range(20300), "text": [None if i % 7 == 0 else "a" for i in range(20000)] + ["b" * 200000] * 300}),
                "skewed.parquet", use_dictionary=False, compression="zstd", write_batch_size=10)
 

@@ -79,6 +79,8 @@ write("flat-integer-decimals", flat, store_decimal_as_integer=True)
 for i in range(8):
     write(f"nested-{i}", table([nested(4) for _ in range(6)], 400), data_page_version=["1.0", "2.0"][i % 2],
           use_dictionary=i % 4 < 2, data_page_size=300, write_batch_size=31, dictionary_pagesize_limit=500)
+# Enough columns for several bands.
+write("wide", table([nested(i % 3) for i in range(100)], 400), data_page_size=300, write_batch_size=150)
 
 # Pages that are larger than any window.
 large = table([pa.string(), pa.int64(), pa.list_(pa.float64())], 30000)
