@@ -250,6 +250,17 @@ func TestStoreCheck(t *testing.T) {
 	})
 }
 
+func TestStoreCheckLeavesARunningUploadAlone(t *testing.T) {
+	table, _ := storeTable(t, "checked", 5, 1)
+	fstest.EachRemote(t, func(t *testing.T, p fstest.Place) {
+		s, area, data := fstest.Start(t, p), filesystems.Area{Root: p.Path("lone.csv")}, fstest.Bytes(1, fstest.Large)
+		staged := s.Stage(area, "lone.csv", data)
+		succeed(t, "check", "--profile", storeProfile(t, table, p, fmt.Sprintf(`"file": %q`, p.At.Join("lone.csv"))))
+		s.Must(s.FS.Reveal(s.Ctx, area, staged))
+		s.Holds("lone.csv", data)
+	})
+}
+
 // BenchmarkStorePartitions publishes 2,500 partitions, with 30 ms added to each request.
 func BenchmarkStorePartitions(b *testing.B) {
 	table, _ := storeTable(b, "partitioned", 100_000, 2500)

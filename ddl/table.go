@@ -13,12 +13,12 @@ import (
 	"unicode"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"golang.org/x/sync/errgroup"
 
 	"rowhaul/delimited"
 	"rowhaul/engine"
 	"rowhaul/filesystems"
 	"rowhaul/internal/fault"
+	"rowhaul/internal/parallel"
 	"rowhaul/manifest"
 	"rowhaul/options"
 	"rowhaul/profiles"
@@ -151,16 +151,11 @@ func (t *table) published(ctx context.Context, account options.Values) ([]folder
 			return nil, err
 		}
 	}
-	folders := make([]folder, len(places))
-	var reads errgroup.Group
-	reads.SetLimit(16) // a year of hourly runs has 8,760
-	for i, place := range places {
-		reads.Go(func() (err error) {
-			folders[i], err = readFolder(ctx, store, t.base.At(place))
-			return err
-		})
-	}
-	if err := reads.Wait(); err != nil {
+	// A year of hourly runs has 8,760.
+	folders, err := parallel.Map(ctx, 16, places, func(ctx context.Context, place string) (folder, error) {
+		return readFolder(ctx, store, t.base.At(place))
+	})
+	if err != nil {
 		return nil, err
 	}
 	folders = slices.DeleteFunc(folders, func(f folder) bool { return f.Manifest == nil || f.Profile != t.profile && len(t.levels) > 0 })

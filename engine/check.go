@@ -111,12 +111,28 @@ func (c *checker) checkRights(o *output) {
 			c.found(o.Name+": write", p.base.String(), err)
 			continue
 		}
-		write, remove := tryRights(c.ctx, store, area)
+		var write, remove error
+		if o.File == "" {
+			write, remove = tryRights(c.ctx, store, area)
+		} else {
+			write = tryLoneFile(c.ctx, store, area.Root)
+		}
 		if c.found(o.Name+": write", p.base.String(), fault.Destination.At(o.placeKey(), write)) && o.File == "" {
 			c.found(o.Name+": delete", p.base.String(), fault.Destination.At(o.placeKey(), remove))
 		}
 		store.Close()
 	}
+}
+
+// tryLoneFile tries a neighbour of the file, since to clean up under its own name would end a running export's upload.
+// Only where that tells nothing, as under a policy for that one name, does it try the file.
+func tryLoneFile(ctx context.Context, store filesystems.FS, name string) error {
+	neighbour := path.Join(path.Dir(name), filesystems.TemporaryPrefix+"check-"+rand.Text())
+	write, _ := tryRights(ctx, store, filesystems.Area{Root: neighbour})
+	if present, _ := store.Stat(ctx, name); present.Folder || errors.Is(write, fs.ErrPermission) {
+		write, _ = tryRights(ctx, store, filesystems.Area{Root: name})
+	}
+	return write
 }
 
 // tryRights does with a hidden file what a run does with its own. A lone file is only staged.

@@ -266,14 +266,15 @@ func TestCheckLeavesNothing(t *testing.T) {
 	t.Chdir(root)
 	writeFile(t, "in.csv", "id\n1\n")
 	writeFile(t, "file", "")
-	findings := engine.Check(t.Context(), profile(t,
-		"source: {url: in.csv}\ntarget: {location: new/out}\nexports: [{name: f, file: inbox/a.csv}, {name: bad, path: file/x}]"))
+	writeFile(t, "folder/theirs", "")
+	findings := engine.Check(t.Context(), profile(t, "source: {url: in.csv}\ntarget: {location: new/out}\n"+
+		"exports: [{name: f, file: inbox/a.csv}, {name: bad, path: file/x}, {name: taken, file: folder}]"))
 	for _, f := range findings {
-		if bad := f.Subject == "bad: credentials"; (f.Err != nil) != bad {
+		if bad := f.Subject == "bad: credentials" || f.Subject == "taken: write"; (f.Err != nil) != bad {
 			t.Errorf("%+v", f)
 		}
 	}
-	if left := must(os.ReadDir(root)); len(left) != 2 || len(findings) < 10 {
+	if left := must(os.ReadDir(root)); len(left) != 3 || len(findings) < 10 {
 		t.Errorf("it left %v after %v", left, findings)
 	}
 }

@@ -11,11 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"rowhaul/engine/internal/publish"
 	"rowhaul/filesystems"
 	"rowhaul/internal/fault"
+	"rowhaul/internal/parallel"
 	"rowhaul/manifest"
 	"rowhaul/options"
 	"rowhaul/profiles"
@@ -121,7 +120,7 @@ func verify(ctx context.Context, root filesystems.Location, account options.Valu
 		}
 	}
 	if len(exports) == 0 {
-		return nil, fmt.Errorf("%s %w: there is no %s at or below it", root, errNoExport, manifest.Name)
+		return nil, fmt.Errorf("%s %w: there is no %s at or below it; a Delta or Iceberg table is verified through its profile", root, errNoExport, manifest.Name)
 	}
 	var all []Verification
 	for _, folder := range slices.Sorted(maps.Keys(exports)) {
@@ -147,29 +146,22 @@ func verifyExport(ctx context.Context, store filesystems.FS, folder filesystems.
 	if _, ok := present[manifest.Success]; !ok {
 		v.Problems = append(v.Problems, Problem{manifest.Success, "missing"})
 	}
-	findings := make([]string, len(m.Files))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(8)
-	for i, file := range m.Files {
+	findings, err := parallel.Map(ctx, 8, m.Files, func(ctx context.Context, file manifest.File) (string, error) {
 		entry, ok := present[file.Path]
-		if delete(present, file.Path); !ok {
-			findings[i] = "missing"
-			continue
+		if !ok {
+			return "missing", nil
 		}
-		group.Go(func() error {
-			same, err := matches(ctx, store, entry, file)
-			if !same {
-				findings[i] = "changed"
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+		if same, err := matches(ctx, store, entry, file); !same {
+			return "changed", err
+		}
+		return "", nil
+	})
+	if err != nil {
 		return v, err
 	}
-	for i, what := range findings {
-		if what != "" {
-			v.Problems = append(v.Problems, Problem{m.Files[i].Path, what})
+	for i, file := range m.Files {
+		if delete(present, file.Path); findings[i] != "" {
+			v.Problems = append(v.Problems, Problem{file.Path, findings[i]})
 		}
 	}
 	for name := range present {

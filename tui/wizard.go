@@ -12,7 +12,7 @@ import (
 
 // Run shows a wizard on the whole terminal until it ends, or ctx does.
 func Run(ctx context.Context, machine *wizard.Machine, in io.Reader, out io.Writer) error {
-	program := tea.NewProgram(newModel(machine), tea.WithInput(in), tea.WithOutput(out), tea.WithoutSignalHandler())
+	program := tea.NewProgram(newModel(machine), tea.WithInput(in), tea.WithOutput(out), tea.WithoutSignalHandler(), tea.WithFPS(120))
 	defer context.AfterFunc(ctx, func() { program.Send(interrupt{}) })()
 	_, err := program.Run()
 	return err

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"rowhaul/filesystems"
-	"rowhaul/internal/remote"
+	"rowhaul/internal/parallel"
 )
 
 var fileTests = []conformanceTest{
@@ -106,7 +106,7 @@ func longListing(s *Session) {
 	for i := range 1010 {
 		names, paths = append(names, fmt.Sprint(i)), append(paths, s.Place.Path(fmt.Sprint(i)))
 	}
-	s.Must(remote.Each(s.Ctx, 16, paths, func(ctx context.Context, path string) error { return s.FS.WriteFile(ctx, path, nil) }))
+	s.Must(parallel.Each(s.Ctx, 16, paths, func(ctx context.Context, path string) error { return s.FS.WriteFile(ctx, path, nil) }))
 	s.Finds("", names...)
 	entries, err := s.FS.List(s.Ctx, s.Place.Path())
 	s.Must(err)

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"rowhaul/internal/objectstore"
+	"rowhaul/internal/parallel"
 	"rowhaul/internal/parts"
 	"rowhaul/internal/remote"
 )
@@ -154,7 +155,7 @@ func (b *bucket) Delete(ctx context.Context, keys []string) error {
 			return err
 		}
 	}
-	return remote.Each(ctx, remote.Parallel, keys, func(ctx context.Context, key string) error {
+	return parallel.Each(ctx, remote.Parallel, keys, func(ctx context.Context, key string) error {
 		_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: &key}, b.inRegion)
 		return remote.Except(b.explain(err, "s3:DeleteObject"), fs.ErrNotExist)
 	})

@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"rowhaul/internal/objectstore"
+	"rowhaul/internal/parallel"
 	"rowhaul/internal/parts"
 	"rowhaul/internal/remote"
 )
@@ -87,7 +88,7 @@ func (b *bucket) Abort(ctx context.Context, upload objectstore.Pending) (err err
 			return err
 		}
 	}
-	return remote.Each(ctx, 1, ids, func(ctx context.Context, id string) error {
+	return parallel.Each(ctx, 1, ids, func(ctx context.Context, id string) error {
 		if upload.ID == "" && upload.Tag != "" {
 			// Parts are sent only once the note holds the ID, so an upload that has any is another run's.
 			out, err := b.client.ListParts(ctx, &s3.ListPartsInput{Bucket: &b.name, Key: &upload.Key, UploadId: &id, MaxParts: aws.Int32(1)}, b.inRegion)

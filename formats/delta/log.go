@@ -12,9 +12,8 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"rowhaul/filesystems"
+	"rowhaul/internal/parallel"
 )
 
 // log is a table's _delta_log folder.
@@ -90,16 +89,12 @@ func (l log) commits(ctx context.Context, first, last int64) ([][]action, error)
 	const step = 256 // so that a stray high number fails before much is allocated
 	var all [][]action
 	for ; first <= last; first += step {
-		some := make([][]action, min(step, last-first+1))
-		var group errgroup.Group
-		group.SetLimit(max(1, l.fs.Describe().Parallel))
-		for i := range some {
-			group.Go(func() (err error) {
-				some[i], err = l.commit(ctx, first+int64(i))
-				return err
-			})
+		versions := make([]int64, min(step, last-first+1))
+		for i := range versions {
+			versions[i] = first + int64(i)
 		}
-		if err := group.Wait(); err != nil {
+		some, err := parallel.Map(ctx, l.fs.Describe().Parallel, versions, l.commit)
+		if err != nil {
 			return nil, err
 		}
 		all = slices.Concat(all, some)

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"rowhaul/filesystems"
+	"rowhaul/internal/parallel"
 	"rowhaul/internal/parts"
 	"rowhaul/internal/remote"
 )
@@ -125,7 +126,7 @@ func (s *store) Remove(ctx context.Context, paths ...string) error {
 		keys[i] = keyOf(path)
 	}
 	batches := slices.Collect(slices.Chunk(keys, s.habits.DeleteBatch))
-	return remote.Each(ctx, remote.Parallel, batches, func(ctx context.Context, keys []string) error {
+	return parallel.Each(ctx, remote.Parallel, batches, func(ctx context.Context, keys []string) error {
 		return s.caller.Do(ctx, "delete", "/"+keys[0], func() error { return s.bucket.Delete(ctx, keys) })
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"rowhaul/filesystems"
+	"rowhaul/internal/parallel"
 	"rowhaul/internal/remote"
 )
 
@@ -92,7 +93,7 @@ func (s *store) Discard(ctx context.Context, area filesystems.Area) error {
 			files = append(files, entry.Path)
 		}
 	}
-	err = remote.Each(ctx, remote.Parallel, files, func(ctx context.Context, file string) error {
+	err = parallel.Each(ctx, remote.Parallel, files, func(ctx context.Context, file string) error {
 		if !strings.HasSuffix(file, noteSuffix) {
 			return nil
 		}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"rowhaul/filesystems"
+	"rowhaul/internal/parallel"
 )
 
 // ReadSize is the smallest read that is worth a request.
@@ -62,7 +63,7 @@ func DeepestFirst(ctx context.Context, limit int, folders []string, do func(cont
 	}
 	for _, depth := range slices.Backward(slices.Sorted(maps.Keys(levels))) {
 		slices.Sort(levels[depth])
-		if err := Each(ctx, limit, slices.Compact(levels[depth]), do); err != nil {
+		if err := parallel.Each(ctx, limit, slices.Compact(levels[depth]), do); err != nil {
 			return err
 		}
 	}

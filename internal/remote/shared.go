@@ -6,8 +6,6 @@ import (
 	"os"
 	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // Shared keeps clients for the life of the process, so that many exports sign in and connect once.
@@ -45,19 +43,6 @@ func (s *Shared[V]) Get(settings any, create func() (V, error)) (V, error) {
 		v.made = err == nil
 	}
 	return v.value, err
-}
-
-// Each calls do for every item, limit at a time, and stops at the first error.
-func Each[T any](ctx context.Context, limit int, items []T, do func(context.Context, T) error) error {
-	if len(items) == 1 { // A new goroutine would have to grow its stack to the depth of an SDK's call.
-		return do(ctx, items[0])
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(limit)
-	for _, item := range items {
-		group.Go(func() error { return do(ctx, item) })
-	}
-	return group.Wait()
 }
 
 // Lingering returns a context that ends a while after ctx does, or when it is cancelled.

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"rowhaul/filesystems"
+	"rowhaul/internal/parallel"
 	"rowhaul/internal/parts"
 	"rowhaul/internal/remote"
 )
@@ -84,7 +85,7 @@ func (s *store) Walk(ctx context.Context, folder string) (all []filesystems.Entr
 	var mu sync.Mutex
 	for level := []string{folder}; len(level) > 0 && err == nil; {
 		var deeper []string
-		err = remote.Each(ctx, s.habits.Parallel, level, func(ctx context.Context, folder string) error {
+		err = parallel.Each(ctx, s.habits.Parallel, level, func(ctx context.Context, folder string) error {
 			entries, err := s.List(ctx, folder)
 			mu.Lock()
 			defer mu.Unlock()
@@ -138,7 +139,7 @@ func (s *store) ReadFile(ctx context.Context, path string) ([]byte, error) {
 }
 
 func (s *store) Remove(ctx context.Context, paths ...string) error {
-	return remote.Each(ctx, s.habits.Parallel, paths, func(ctx context.Context, path string) error {
+	return parallel.Each(ctx, s.habits.Parallel, paths, func(ctx context.Context, path string) error {
 		return s.delete(ctx, path, false)
 	})
 }

@@ -10,7 +10,7 @@ import (
 	"rowhaul/filesystems"
 	"rowhaul/formats"
 	"rowhaul/internal/fault"
-	"rowhaul/internal/remote"
+	"rowhaul/internal/parallel"
 )
 
 // CommitState commits a run that has no files. What the survey found, if there is one, is deleted.
@@ -95,7 +95,7 @@ func (l *Lease) absoluteFile(file File) filesystems.Staged {
 }
 
 func (l *Lease) reveal(ctx context.Context, c *change, files ...File) error {
-	return remote.Each(ctx, max(1, l.FS.Describe().Parallel), files, func(ctx context.Context, file File) error {
+	return parallel.Each(ctx, l.FS.Describe().Parallel, files, func(ctx context.Context, file File) error {
 		return l.FS.Reveal(ctx, l.absoluteArea(filesystems.Area{Root: c.Area.Root, Scratch: file.Scratch}), l.absoluteFile(file))
 	})
 }

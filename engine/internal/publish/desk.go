@@ -5,12 +5,12 @@ import (
 	"crypto/rand"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"rowhaul/filesystems"
+	"rowhaul/internal/parallel"
 )
 
 // notesFolder lies in a run's scratch folder, and so goes when the run's staged files do.
@@ -88,25 +88,18 @@ func (l *Ledger) EachNote(ctx context.Context, prefix string, use func(data []by
 		}
 		notes = append(notes, entries...)
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(max(1, l.FS.Describe().Parallel))
+	notes = slices.DeleteFunc(notes, func(note filesystems.Entry) bool { return !strings.HasPrefix(path.Base(note.Path), prefix) })
 	var using sync.Mutex
-	for _, note := range notes {
-		if !strings.HasPrefix(path.Base(note.Path), prefix) {
-			continue
+	return parallel.Each(ctx, l.FS.Describe().Parallel, notes, func(ctx context.Context, note filesystems.Entry) error {
+		data, err := l.FS.ReadFile(ctx, note.Path)
+		if err != nil {
+			return err
 		}
-		group.Go(func() error {
-			data, err := l.FS.ReadFile(ctx, note.Path)
-			if err != nil {
-				return err
-			}
-			using.Lock()
-			defer using.Unlock()
-			if err := use(data); err != nil {
-				return fmt.Errorf("%s: %w", l.Base.At(note.Path), err)
-			}
-			return nil
-		})
-	}
-	return group.Wait()
+		using.Lock()
+		defer using.Unlock()
+		if err := use(data); err != nil {
+			return fmt.Errorf("%s: %w", l.Base.At(note.Path), err)
+		}
+		return nil
+	})
 }
