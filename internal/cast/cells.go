@@ -60,6 +60,13 @@ func (d *Decoder) cell(into *column.Builder, data []byte, c column.Cell) error {
 		into.Null()
 		return nil
 	}
+	if d.verbatim && c.To&column.Escaped != 0 {
+		if longer, ok := jsonscan.AppendUnescaped(into.Data, c.In(data)); ok {
+			into.Data = longer
+			into.End()
+			return nil
+		}
+	}
 	return d.parse(into, jsonscan.Text(data, c))
 }
 

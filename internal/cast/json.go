@@ -3,7 +3,6 @@ package cast
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -131,11 +130,11 @@ func (d *Decoder) string(into *column.Builder, data []byte, at int) (int, error)
 	}
 	value := data[at+1 : next-1]
 	if escaped && d.verbatim {
-		into.Data = jsonscan.AppendUnescaped(slices.Grow(into.Data, len(value)), value)
+		into.Data, _ = jsonscan.AppendUnescaped(into.Data, value)
 		into.End()
 		return next, nil
 	} else if escaped {
-		d.scratch = jsonscan.AppendUnescaped(d.scratch[:0], value)
+		d.scratch, _ = jsonscan.AppendUnescaped(d.scratch[:0], value)
 		value = d.scratch
 	}
 	switch {

@@ -2,7 +2,6 @@
 
 // The flags of column.Cell.
 #define QUOTED 0x80000000
-#define ESCAPED 0x40000000
 #define OTHER 0x20000000
 
 // A set of bytes is a table by their low four bits. These end a string, and a word.
@@ -65,9 +64,8 @@ string:
 	ORQ    CX, AX
 	TZCNTQ AX, AX
 	LEAL   (DX)(AX*1), DX
-	JCS    string
 	CMPB   (SI)(DX*1), $'"'
-	JNE    escape
+	JNE    onwardInString
 	ORL    DX, R11
 	INCL   DX
 
@@ -90,14 +88,19 @@ absent:
 	MOVQ $0, (DI)
 	JMP  next
 
-escape:
-	CMPB (SI)(DX*1), $'\n'
-	JEQ  absent
-	CMPB 1(SI)(DX*1), $'\n'
-	JEQ  absent
-	ADDL $2, DX
-	ORL  $ESCAPED, R11
-	JMP  string
+	// No branch tells an escape from 64 bytes without one, as long texts have both at random.
+onwardInString:
+	CMPB  (SI)(DX*1), $'\n'
+	JEQ   absent
+	CMPW  (SI)(DX*1), $0x0A5C // a backslash and a line end
+	JEQ   absent
+	XORL  AX, AX
+	CMPB  (SI)(DX*1), $0x5C
+	SETEQ AX
+	LEAL  (DX)(AX*2), DX
+	SHLL  $30, AX             // ESCAPED
+	ORL   AX, R11
+	JMP   string
 
 unquoted:
 	MOVL BX, DX

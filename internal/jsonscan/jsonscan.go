@@ -3,15 +3,14 @@
 package jsonscan
 
 import (
-	"bytes"
 	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"math/bits"
-	"strconv"
-	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"rowhaul/internal/column"
 	"rowhaul/types"
 )
 
@@ -110,42 +109,44 @@ func String(data []byte, at int) (next int, escaped bool, err error) {
 		if data[at] == '"' {
 			return at + 1, escaped, nil
 		}
-		_, size := unescape(data[at:])
-		if size == 0 {
+		if escapes.For[Peek(data, at+1)] != 0 {
+			at += 2
+		} else if _, ok := codeUnit(data[at:]); ok {
+			at += 6
+		} else {
 			return 0, false, &SyntaxError{at, `a backslash starts no known escape; write it as \\`}
 		}
-		at += size
 	}
 }
 
-// unescape reads the escape at the start of text. Its size is 0 if there is none.
-func unescape(text []byte) (r rune, size int) {
-	letter := Peek(text, 1)
-	if i := strings.IndexByte(`n"\/trbf`, letter); i >= 0 {
-		return rune("\n\"\\/\t\r\b\f"[i]), 2
+var escapes = column.Escapes{Mark: '\\', For: [256]byte{'n': '\n', '"': '"', '\\': '\\', '/': '/', 't': '\t', 'r': '\r', 'b': '\b', 'f': '\f'}}
+
+// codeUnit reads an escape such as \u00e9 at the start of text.
+func codeUnit(text []byte) (r rune, ok bool) {
+	if len(text) < 6 || text[0] != '\\' || text[1] != 'u' {
+		return 0, false
 	}
-	if letter == 'u' && len(text) >= 6 {
-		if code, err := strconv.ParseUint(string(text[2:6]), 16, 16); err == nil {
-			return rune(code), 6
-		}
-	}
-	return 0, 0
+	var code [2]byte
+	_, err := hex.Decode(code[:], text[2:6])
+	return rune(code[0])<<8 | rune(code[1]), err == nil
 }
 
-// AppendUnescaped appends the value of what stands between the quotes of a scanned string. Half a
-// surrogate pair keeps its three bytes, so that the output treats it as any other invalid UTF-8.
-func AppendUnescaped(dst, text []byte) []byte {
-	for {
-		i := bytes.IndexByte(text, '\\')
-		if i < 0 {
-			return append(dst, text...)
+// AppendUnescaped appends the value of what stands between the quotes of a string, and reports whether all its escapes
+// are known. Half a surrogate pair keeps its three bytes, so that the output treats it as any other invalid UTF-8.
+func AppendUnescaped(dst, text []byte) (_ []byte, ok bool) {
+	for len(text) > 0 {
+		r, ok := codeUnit(text)
+		if !ok {
+			before := len(text)
+			if dst, text = escapes.Undo(dst, text); len(text) == before {
+				return dst, false
+			}
+			continue
 		}
-		r, size := unescape(text[i:])
-		dst, text = append(dst, text[:i]...), text[i+size:]
-		if utf16.IsSurrogate(r) && Peek(text, 0) == '\\' {
-			low, size := unescape(text)
-			if pair := utf16.DecodeRune(r, low); pair != utf8.RuneError {
-				r, text = pair, text[size:]
+		if text = text[6:]; utf16.IsSurrogate(r) {
+			low, ok := codeUnit(text)
+			if pair := utf16.DecodeRune(r, low); ok && pair != utf8.RuneError {
+				r, text = pair, text[6:]
 			}
 		}
 		if utf16.IsSurrogate(r) {
@@ -154,6 +155,7 @@ func AppendUnescaped(dst, text []byte) []byte {
 			dst = utf8.AppendRune(dst, r)
 		}
 	}
+	return dst, true
 }
 
 // Digits skips decimal digits.
@@ -232,7 +234,7 @@ func Key(data []byte, at int) (name []byte, next int, err error) {
 		return nil, 0, err
 	}
 	if name = data[at+1 : next-1]; escaped {
-		name = AppendUnescaped(nil, name)
+		name, _ = AppendUnescaped(nil, name)
 	}
 	if next = Space(data, next); Peek(data, next) != ':' {
 		return nil, 0, Expected("a colon", data, next)

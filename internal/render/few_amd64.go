@@ -3,8 +3,6 @@ package render
 import (
 	"encoding/binary"
 
-	"github.com/apache/arrow-go/v18/arrow/bitutil"
-
 	"rowhaul/internal/text"
 )
 
@@ -35,10 +33,19 @@ func (v *Value) addFew(l *line, w window, f few) {
 // writeOdd writes the floats that the latest planes do not hold.
 func (s *slots) writeOdd(values window, plain *planar) few {
 	odd := window{n: values.n, validity: s.planes.Odd}
-	f, at := s.newFew(bitutil.CountSetBits(odd.validity, 0, odd.n)), 0
+	s.rows = s.rows[:0]
 	for row := range odd.rows(true) {
-		at += fewStride
-		n := copy(f.data[at:], s.room[:plain.one(&s.room, values, row)])
+		s.rows = append(s.rows, uint32(row))
+	}
+	// The last text has a whole Room too.
+	f := s.newFew(len(s.rows) + len(text.Room{})/fewStride)
+	s.lengths = plain.some(f.data[fewStride:], fewStride, values, s.rows, s.lengths[:0])
+	for i, row := range s.rows {
+		at, n := (i+1)*fewStride, int(s.lengths[i])
+		blank := (*[fewStride]byte)(f.data[at:])
+		for word := n &^ 7; word < fewStride; word += 8 {
+			binary.LittleEndian.PutUint64(blank[word:], binary.LittleEndian.Uint64(blank[word:])|^uint64(0)<<(8*max(n-word, 0)))
+		}
 		f.starts[row], f.width = uint32(at), max(f.width, n)
 	}
 	return f

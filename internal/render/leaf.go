@@ -185,15 +185,20 @@ func (s *scalars[T]) render(w window, out *cells) {
 	out.keep(data[:at])
 }
 
-func (s *scalars[T]) one(b *text.Room, w window, i int) int {
-	n, _ := s.put(b, &valuesOf[T](w)[i])
-	return n
+func (s *scalars[T]) some(data []byte, stride int, w window, rows []uint32, lengths []byte) []byte {
+	values := valuesOf[T](w)
+	for i, row := range rows {
+		n, _ := s.put((*text.Room)(data[i*stride:]), &values[row])
+		lengths = append(lengths, byte(n))
+	}
+	return lengths
 }
 
-// single is a body that can also write one value that is not lossy.
+// single is a body that can also write values one by one, if they are not lossy.
 type single interface {
 	body
-	one(b *text.Room, w window, i int) int
+	// some writes those of some rows at each stride of data, and appends their lengths.
+	some(data []byte, stride int, w window, rows []uint32, lengths []byte) []byte
 }
 
 // planar is a body whose texts text.Planes can write too.

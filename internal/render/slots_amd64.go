@@ -27,7 +27,7 @@ type slots struct {
 	// For the values of a window that is mostly NULL.
 	rows, picks []uint32
 	all         []byte
-	room        text.Room
+	lengths     []byte
 }
 
 // slot is up to 16 bytes of the fixed text that differ by row: row i has those at data[starts[i]:].

@@ -18,6 +18,8 @@ type parser struct {
 	tokenizer
 	wanted  []wanted
 	scratch []byte
+	// doubled is set where doubled quotes are the only escapes.
+	doubled *column.Escapes
 }
 
 // wanted is a column to read.
@@ -33,6 +35,10 @@ type wanted struct {
 
 func newParser(s *source, indexes []int) *parser {
 	p := &parser{tokenizer: newTokenizer(s)}
+	if len(s.quote) == 1 && len(s.escape) == 0 {
+		p.doubled = &column.Escapes{Mark: s.quote[0]}
+		p.doubled.For[s.quote[0]] = s.quote[0]
+	}
 	for _, index := range indexes {
 		w := wanted{Field: s.schema.Field(index), index: index}
 		switch {
@@ -64,6 +70,14 @@ func (p *parser) Parse(block *blocks.Block, at int, into []*column.Builder) (nex
 	return next, rows, nil
 }
 
+// appendValue is unescape, with a short cut.
+func (p *parser) appendValue(dst, text []byte) []byte {
+	if p.doubled != nil {
+		dst, text = p.doubled.Undo(dst, text)
+	}
+	return p.unescape(slices.Grow(dst, len(text)), text)
+}
+
 func (p *parser) isNull(c cell, text []byte) bool {
 	return c.To&missing != 0 || c.To&quoted == 0 && string(text) == p.config.Null
 }
@@ -85,7 +99,7 @@ func (p *parser) copyStrings(into *column.Builder, data []byte, cells []cell) {
 		} else if c := cells[i]; c.To&missing != 0 {
 			into.Null()
 		} else {
-			into.Data = p.unescape(slices.Grow(into.Data, len(c.In(data))), c.In(data))
+			into.Data = p.appendValue(into.Data, c.In(data))
 			into.End()
 		}
 	}
@@ -108,7 +122,7 @@ func (p *parser) parseValue(into *column.Builder, block *blocks.Block, w *wanted
 		return nil
 	}
 	if c.To&escaped != 0 && !w.raw {
-		p.scratch = p.unescape(p.scratch[:0], text)
+		p.scratch = p.appendValue(p.scratch[:0], text)
 		text = p.scratch
 	}
 	if w.guarded {

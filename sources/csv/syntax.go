@@ -143,19 +143,21 @@ func (s *syntax) cut(data []byte) int {
 		return end + 1
 	}
 	data = data[:end+1]
-	if from := s.knownField(data); from > 0 {
-		if end = s.cutFrom(data, from); end > 0 {
-			return end
+	for tail := 4096; tail < len(data)/2; tail *= 4 {
+		if from := s.knownField(data, len(data)-tail); from > 0 {
+			if end = s.cutFrom(data, from); end > 0 {
+				return end
+			}
 		}
 	}
 	return s.cutFrom(data, 0)
 }
 
-// knownField looks near the end of data for an offset that is sure to lie outside quotes, which spares
+// knownField looks from an offset above 0 for one that is sure to lie outside quotes, which spares
 // a scan of all that lies before. An ordinary character, a quote and a delimiter or line end are such a
 // place: that quote either closes a field, or is plain text in one that has no quotes.
-func (s *syntax) knownField(data []byte) int {
-	for at := max(len(data)-4096, len(data)/2, 1); ; {
+func (s *syntax) knownField(data []byte, at int) int {
+	for {
 		found := bytes.Index(data[min(at, len(data)):], s.quote)
 		if found < 0 {
 			return 0

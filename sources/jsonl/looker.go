@@ -55,8 +55,8 @@ func (l *looker) cells(s *shape, cells []column.Cell, line int64, depth int) (er
 		switch {
 		case shorts != nil:
 			i += s.numbers.addShorts(shorts[i:], cells[i:])
-		case s.has(aString):
-			for i < len(cells) && cells[i].To&(column.Escaped|column.Other) == 0 {
+		case s.has(aString): // whose escapes the second pass checks
+			for i < len(cells) && cells[i].To&column.Other == 0 {
 				i++
 			}
 		case s.has(aBoolean):

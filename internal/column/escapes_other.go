@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package column
+
+func undoLong(_, _ []byte, _ *Escapes) (written, read int) { return 0, 0 }
