@@ -143,7 +143,7 @@ func (s *syntax) cut(data []byte) int {
 		return end + 1
 	}
 	data = data[:end+1]
-	for tail := 4096; tail < len(data)/2; tail *= 4 {
+	for tail := min(4096, len(data)/2); 0 < tail && tail <= len(data)/2; tail *= 4 {
 		if from := s.knownField(data, len(data)-tail); from > 0 {
 			if end = s.cutFrom(data, from); end > 0 {
 				return end
@@ -164,7 +164,8 @@ func (s *syntax) knownField(data []byte, at int) int {
 		}
 		before := data[:at+found]
 		at += found + len(s.quote)
-		plain := before[len(before)-1] > ' ' && !bytes.HasSuffix(before, s.delimiter) && !bytes.HasSuffix(before, s.quote) &&
+		last := before[len(before)-1]
+		plain := (last > ' ' || last == ' ' && !s.padded) && !bytes.HasSuffix(before, s.delimiter) && !bytes.HasSuffix(before, s.quote) &&
 			(len(s.escape) == 0 || !bytes.HasSuffix(before, s.escape))
 		if plain && (has(data, at, s.delimiter) || data[at] == s.eol || data[at] == '\r' && has(data, at+1, []byte{s.eol})) {
 			return at

@@ -124,3 +124,13 @@ func TestLateByteThatIsNotUTF8(t *testing.T) {
 		}
 	}
 }
+
+func TestLateEscapeThatIsUnknown(t *testing.T) {
+	long := strings.Repeat(`text \"\u00e9\n`, 20)
+	for _, last := range []string{`\q`, long + `\q` + long, `\u12"`, `\u+123`} {
+		_, err := each(t, []byte(strings.Repeat(`{"a":"`+long+`"}`+"\n", 4000)+`{"a":"`+last+`"}`), func(arrow.RecordBatch) {})
+		if err == nil || !strings.HasPrefix(err.Error(), "line 4001: ") || !strings.Contains(err.Error(), "backslash") {
+			t.Errorf("%s: got %v", last, err)
+		}
+	}
+}

@@ -85,14 +85,14 @@ func newDictionaryRoom(pageMemory int64, leaves int) dictionaryRoom {
 	return dictionaryRoom{int(pageMemory / 4), min(max(int(pageMemory)*2/3/max(1, leaves), 1<<10), 256<<10)}
 }
 
-// take reports whether a dictionary of this size stays in memory.
-func (r *dictionaryRoom) take(size int) bool {
-	if size <= r.stretch || size > maxStowed {
+// take reports whether a dictionary of this size stays in memory. A large one of short entries has to.
+func (r *dictionaryRoom) take(size, entries int) bool {
+	switch {
+	case size <= r.stretch:
+		return true
+	case size <= r.left:
+		r.left -= size
 		return true
 	}
-	if size > r.left {
-		return false
-	}
-	r.left -= size
-	return true
+	return size > maxLoaded && size < entries*longEntry
 }

@@ -147,7 +147,7 @@ func (c *chunk) decompress(file io.ReaderAt) (s *stream, err error) {
 	}
 	needsWhole := codec == codecHadoopLZ4 || c.farCopies && codec == codecSnappy
 	switch streams := !needsWhole && codec.streamMemory() <= c.allowance; {
-	case h.kind == dictionaryPage && size <= maxStowed, // which is read at once
+	case h.kind == dictionaryPage && size <= maxLoaded, // which is read at once
 		size <= c.allowance && (size <= max(codec.streamMemory(), window) || codec != codecSnappy && codec != codecNone || needsWhole):
 		return codec.decompressWhole(in, size)
 	case streams:

@@ -14,31 +14,25 @@ type dictionary struct {
 	longest int
 }
 
-// readEntries reads the n values of a dictionary page, as they are stored.
-func readEntries(in *stream, n int, t leafType) (entries values, err error) {
+func readDictionary(in *stream, n int, t leafType) (*dictionary, error) {
 	const step = 1 << 16 // so that memory follows the bytes that come, not the stated count
 	entries, plain := values{width: t.width}, plainDecoder(in, t)
 	entries.data.reserve(min(in.remaining(), 4<<20))
+	var err error
 	for entries.n < n && err == nil {
 		err = plain.decode(&entries, min(step, n-entries.n))
 	}
+	if err == nil && t.convert != nil {
+		err = t.convert(&entries)
+	}
 	if err != nil {
 		entries.free()
-	}
-	return entries, err
-}
-
-func newDictionary(entries values, t leafType) (*dictionary, error) {
-	if t.convert != nil {
-		if err := t.convert(&entries); err != nil {
-			entries.free()
-			return nil, err
-		}
+		return nil, err
 	}
 	d := &dictionary{entries: entries, longest: entries.longest()}
 	if t.dataType.ID() == arrow.BOOL { // export would pack and free the bytes
 		entries = values{width: 1}
-		copy(entries.extend(d.entries.n), d.entries.data.bytes())
+		copy(entries.extend(n), d.entries.data.bytes())
 	}
 	d.data = entries.export(t.dataType, validity{}, nil)
 	return d, nil

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"bytes"
 	"cmp"
 	"io"
 	"slices"
@@ -17,7 +18,7 @@ const (
 	maxRequests        = 16
 )
 
-// fetches reads one row group from a store where each read is a request. If its chunks fit in memory
+// fetches reads a small row group, or one from a store where each read is a request. If its chunks fit in memory
 // they are fetched at once, neighbours together. If not, each large one is fetched a step ahead of its reader.
 type fetches struct {
 	file io.ReaderAt
@@ -46,13 +47,15 @@ type fetch struct {
 
 func (sc *scan) planFetches(group int) *fetches {
 	f := &fetches{file: sc.source.file}
-	if !sc.remote {
+	chunks := sc.chunksOf(group)
+	if !sc.remote && !sc.source.areSmall(chunks) {
 		return f
 	}
 	f.slots = make(chan struct{}, maxRequests)
-	chunks := sc.chunksOf(group)
 	budget := sc.share(chunks).fetches
-	if sc.preview {
+	if !sc.remote {
+		budget = maxFetch
+	} else if sc.preview {
 		budget = min(budget, maxFetch)
 	}
 	largest := max(maxFetch, sc.source.traits.ReadSize)
@@ -71,6 +74,19 @@ func (sc *scan) planFetches(group int) *fetches {
 		budget -= f.share(c.offset, sc.source.chunkEnd(c), min(budget, maxGap), largest)
 	}
 	return f
+}
+
+// areSmall reports whether chunks on a disk are quicker to read together than with a few calls each.
+func (s *source) areSmall(chunks []chunkInfo) bool {
+	const worthACall = 8 << 10
+	if _, held := s.file.(*bytes.Reader); held || len(chunks) < 8 {
+		return false
+	}
+	start, end := s.dataEnd, int64(0)
+	for _, c := range chunks {
+		start, end = min(start, c.offset), max(end, s.chunkEnd(c))
+	}
+	return end-start <= min(worthACall*int64(len(chunks)), maxFetch)
 }
 
 // share adds a range to those that are fetched at once, and returns the size of the gap that it bridged.

@@ -79,13 +79,10 @@ func (l *leaf) openDictionary() (err error) {
 	if err = l.chunk.openBody(); err != nil {
 		return err
 	}
-	entries, err := readEntries(l.chunk.body, h.values, l.leafType)
-	switch {
-	case err != nil:
-	case l.room.take(entries.data.size+entries.offsets.size) || !l.chunk.spill.available():
-		l.dictionary, err = newDictionary(entries, l.leafType)
-	default:
-		l.stowed, err = stow(&entries, l.chunk.spill, l.room.stretch)
+	if l.physical == physicalBool || l.room.take(h.size, h.values) || !l.chunk.spill.available() {
+		l.dictionary, err = readDictionary(l.chunk.body, h.values, l.leafType)
+	} else {
+		l.stowed, err = stow(l.chunk.body, h.values, l.leafType, l.chunk.spill, l.room.stretch)
 	}
 	return err
 }

@@ -31,20 +31,31 @@ func (s *spill) available() bool {
 // write puts all of a stream in a region, which it moves if that is too small.
 func (s *spill) write(r *region, in *stream) error {
 	if size := int64(in.size); size > r.size {
-		*r = region{s.size, size + size/4}
-		s.size += r.size
+		*r = region{s.reserve(in.size + in.size/4), size + size/4}
 	}
 	for at := r.offset; in.remaining() > 0; {
 		if err := in.need(1); err != nil {
 			return err
 		}
-		n, err := s.file.WriteAt(in.data, at)
-		if err != nil {
-			return fmt.Errorf("keeping a large page in a temporary file: %w; make room there, set TMPDIR, or raise --memory", err)
+		if err := s.writeAt(in.data, at); err != nil {
+			return err
 		}
-		at, in.data = at+int64(n), in.data[n:]
+		at, in.data = at+int64(len(in.data)), in.data[len(in.data):]
 	}
 	return in.end()
+}
+
+// reserve returns the offset of so many bytes that nothing else uses.
+func (s *spill) reserve(size int) int64 {
+	s.size += int64(size)
+	return s.size - int64(size)
+}
+
+func (s *spill) writeAt(data []byte, offset int64) error {
+	if _, err := s.file.WriteAt(data, offset); err != nil {
+		return fmt.Errorf("keeping a large page in a temporary file: %w; make room there, set TMPDIR, or raise --memory", err)
+	}
+	return nil
 }
 
 func (s *spill) close() {

@@ -84,8 +84,8 @@ func (v *values) at(i int) []byte {
 // longest returns the size of the largest value.
 func (v *values) longest() int {
 	size := v.width
-	for i := 0; v.width == 0 && i < v.n; i++ {
-		size = max(size, len(v.at(i)))
+	for ends := view[int32](v.offsets.bytes()); len(ends) > 1; ends = ends[1:] {
+		size = max(size, int(ends[1]-ends[0]))
 	}
 	return size
 }

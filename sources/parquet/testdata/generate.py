@@ -88,6 +88,8 @@ one_page = dict(data_page_size=1 << 30, max_rows_per_page=1 << 30)
 for i, codec in enumerate(["none", "snappy", "gzip", "brotli", "zstd", "lz4"]):
     write("large-" + codec, large, compression=codec, compression_level=1 if codec == "brotli" else None, use_dictionary=False,
           data_page_version=["2.0", "1.0"][i % 2], write_page_checksum=i % 3 == 1, **one_page)
+blobs = [r.randbytes(r.randrange(9000)) for _ in range(150)] + [None, b""]
+write("large-dictionary", pa.table({"blob": r.choices(blobs, k=300), "blobs": [r.choices(blobs, k=i % 3) for i in range(300)]}))
 write("large-delta", large, use_dictionary=False, **one_page,
       column_encoding={"c0": "DELTA_BYTE_ARRAY", "c1": "DELTA_BINARY_PACKED", "c2.list.element": "BYTE_STREAM_SPLIT"})
 for version in ["V1", "V2"]:
