@@ -30,16 +30,12 @@ func limitMemory(memory size) {
 
 var watching sync.Once
 
-// followLiveMemory lifts the limit for as long as the rows in hand exceed it by themselves, as a huge value
+// followLiveMemory lifts the limit for as long as the rows in hand nearly fill it by themselves, as a huge value
 // or thousands of columns do. The collector would otherwise run without pause, and free nothing.
 func followLiveMemory() {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	limit := heapLimit.Load()
-	if inUse := int64(live[0].Value.Uint64()); inUse > limit {
-		limit = inUse + limit/3
-	}
-	debug.SetMemoryLimit(limit)
+	debug.SetMemoryLimit(max(heapLimit.Load(), int64(live[0].Value.Uint64())*6/5))
 	runtime.AddCleanup(new(*byte), func(struct{}) { followLiveMemory() }, struct{}{}) // after the next collection
 }
 

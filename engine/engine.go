@@ -70,15 +70,20 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
-// The shares of Options.Memory, in percent. The rest is for the program itself and for garbage.
+// The shares of Options.Memory, in percent. The rest is for the program itself, for two workers and for garbage.
 const (
 	sourceShare    = 26
 	readAheadShare = 8
-	outputsShare   = 30
+	outputsShare   = 27
 	positionsShare = 4
 )
 
-func (o Options) share(percent int64) int64 { return o.Memory / 100 * percent }
+// workerMemory is what each further worker holds: a batch, its rows, and the state of an encoder and a compressor.
+const workerMemory = 14_000_000
+
+func (o Options) share(percent int64) int64 {
+	return max(o.Memory-workerMemory*int64(max(o.Workers-2, 0)), o.Memory/2) / 100 * percent
+}
 
 // Run exports a profile. It returns an error, which is an *Error, unless the target and every export
 // with on_failure: abort are published. The result is filled in on failure too.

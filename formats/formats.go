@@ -69,6 +69,8 @@ type BlockSize struct {
 	Bytes, Rows int
 	// Least, if not 0, is how few bytes still serve, if that lets every partition have an open file.
 	Least int
+	// Most, if not 0, is the size above which a batch's rows are cut, to be sealed on several cores.
+	Most int
 }
 
 // Encoder turns batches into rows.

@@ -3,20 +3,21 @@ package textfile
 import (
 	"bytes"
 	"errors"
-	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
 	"rowhaul/formats"
+	"rowhaul/internal/reuse"
 )
 
 // method is a kind of compression, with the compressors and blocks that are not in use.
 type method struct {
-	extension           string
-	size                formats.BlockSize
-	start               func() (compressor, error)
-	compressors, blocks sync.Pool
+	extension   string
+	size        formats.BlockSize
+	start       func() compressor
+	compressors reuse.Pool[compressor]
+	blocks      reuse.Pool[*block]
 }
 
 // compressor appends one whole member or frame to dst.
@@ -25,22 +26,19 @@ type compressor func(dst, text []byte) ([]byte, error)
 func methodNamed(name string) *method {
 	switch name {
 	case "gzip":
-		return &method{extension: ".gz", size: formats.BlockSize{Bytes: 1 << 20}, start: startGzip}
+		return &method{extension: ".gz", size: formats.BlockSize{Bytes: 1 << 20, Most: 2 << 20}, start: startGzip}
 	case "zstd":
-		return &method{extension: ".zst", size: formats.BlockSize{Bytes: zstdFrame, Least: 1 << 20}, start: startZstd}
+		return &method{extension: ".zst", size: formats.BlockSize{Bytes: zstdFrame, Least: 1 << 20, Most: zstdFrame}, start: startZstd}
 	}
 	return nil
 }
 
 // startGzip returns a compressor that tries two levels on the start of each block. The thorough one
 // takes twice the time, and on text full of numbers and hashes it saves nothing.
-func startGzip() (compressor, error) {
+func startGzip() compressor {
 	const sampleSize, worthwhile = 32 << 10, 1.03
-	quick, err := gzip.NewWriterLevel(nil, 2)
-	if err != nil {
-		return nil, err
-	}
-	thorough, err := gzip.NewWriterLevel(nil, 5)
+	quick, _ := gzip.NewWriterLevel(nil, 2) // which fails only on a level out of range
+	thorough, _ := gzip.NewWriterLevel(nil, 5)
 	return func(dst, text []byte) ([]byte, error) {
 		if len(text) > 8*sampleSize {
 			larger, _ := appendGzip(dst, quick, text[:sampleSize])
@@ -50,7 +48,7 @@ func startGzip() (compressor, error) {
 			}
 		}
 		return appendGzip(dst, thorough, text)
-	}, err
+	}
 }
 
 func appendGzip(dst []byte, w *gzip.Writer, text []byte) ([]byte, error) {
@@ -64,28 +62,21 @@ func appendGzip(dst []byte, w *gzip.Writer, text []byte) ([]byte, error) {
 // zstdFrame is large since the library is slower at the start of a frame, and where a match may lie outside the window.
 const zstdFrame = 2 << 20
 
-func startZstd() (compressor, error) {
-	w, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-		zstd.WithWindowSize(zstdFrame), zstd.WithZeroFrames(true))
-	return func(dst, text []byte) ([]byte, error) { return w.EncodeAll(text, dst), nil }, err
+func startZstd() compressor {
+	// NewWriter fails only on options out of range.
+	w, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
+		zstd.WithWindowSize(zstdFrame), zstd.WithLowerEncoderMem(true), zstd.WithZeroFrames(true))
+	return func(dst, text []byte) ([]byte, error) { return w.EncodeAll(text, dst), nil }
 }
 
-func (m *method) compress(dst, text []byte) (_ []byte, err error) {
-	compress, ok := m.compressors.Get().(compressor)
-	if !ok {
-		if compress, err = m.start(); err != nil {
-			return nil, err
-		}
-	}
+func (m *method) compress(dst, text []byte) ([]byte, error) {
+	compress := m.compressors.Get(m.start)
 	defer m.compressors.Put(compress)
 	return compress(dst, text)
 }
 
 func (m *method) seal(text []byte) (_ formats.Block, err error) {
-	b, ok := m.blocks.Get().(*block)
-	if !ok {
-		b = &block{owner: m}
-	}
+	b := m.blocks.Get(func() *block { return &block{owner: m} })
 	b.data, err = m.compress(b.data[:0], text)
 	return b, err
 }

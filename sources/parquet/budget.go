@@ -44,7 +44,7 @@ func (b budget) share(chunks []chunkInfo) portion {
 	}
 	p := portion{pages: min(max(want, b.least), b.most), alone: all > b.memory}
 	if p.alone {
-		p.pages = b.memory * 2 / 3 // dictionaries take the rest
+		p.pages = b.memory * 2 / 5 // dictionaries take as much again
 	} else if b.remote {
 		p.pages = min(max(2*want, b.least), b.most)
 	}
@@ -82,7 +82,7 @@ type dictionaryRoom struct {
 }
 
 func newDictionaryRoom(pageMemory int64, leaves int) dictionaryRoom {
-	return dictionaryRoom{int(pageMemory / 4), min(max(int(pageMemory)*2/3/max(1, leaves), 1<<10), 256<<10)}
+	return dictionaryRoom{int(pageMemory / 4), min(max(int(pageMemory)*3/4/max(1, leaves), 1<<10), 256<<10)}
 }
 
 // take reports whether a dictionary of this size stays in memory. A large one of short entries has to.

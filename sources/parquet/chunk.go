@@ -146,9 +146,12 @@ func (c *chunk) decompress(file io.ReaderAt) (s *stream, err error) {
 		return nil, undecodable(errPageSize)
 	}
 	needsWhole := codec == codecHadoopLZ4 || c.farCopies && codec == codecSnappy
-	switch streams := !needsWhole && codec.streamMemory() <= c.allowance; {
-	case h.kind == dictionaryPage && size <= maxLoaded, // which is read at once
-		size <= c.allowance && (size <= max(codec.streamMemory(), window) || codec != codecSnappy && codec != codecNone || needsWhole):
+	allowance := c.allowance
+	if h.kind == dictionaryPage { // It is read at once, and its memory then serves the next.
+		allowance = max(allowance, codec.streamMemory(), maxLoaded)
+	}
+	switch streams := !needsWhole && codec.streamMemory() <= allowance; {
+	case size <= allowance && (size <= max(codec.streamMemory(), window) || codec != codecSnappy && codec != codecNone || needsWhole):
 		return codec.decompressWhole(in, size)
 	case streams:
 		s = codec.decompress(in, size)

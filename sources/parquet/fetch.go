@@ -1,25 +1,17 @@
 package parquet
 
 import (
-	"bytes"
 	"cmp"
 	"io"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
 )
 
-const (
-	maxGroupsAhead = 8
-	// maxGap is the most unwanted bytes that are read to save a request.
-	maxGap = 256 << 10
-	// minFetch and maxFetch bound the size of a request, where a store does not ask for more.
-	minFetch, maxFetch = 32 << 10, 8 << 20
-	maxRequests        = 16
-)
-
 // fetches reads a small row group, or one from a store where each read is a request. If its chunks fit in memory
-// they are fetched at once, neighbours together. If not, each large one is fetched a step ahead of its reader.
+// they are fetched at once, neighbours together. If not, each large one is fetched a step ahead of its reader,
+// or, if there are too many for steps of a good size, they are all fetched at once into a temporary file.
 type fetches struct {
 	file io.ReaderAt
 	// step is the size of one request for a large chunk, or 0 where reads are cheap.
@@ -27,7 +19,9 @@ type fetches struct {
 	// memory is about the most that is held.
 	memory int64
 	// shared holds the ranges that are fetched at once, in order.
-	shared  []*fetch
+	shared []*fetch
+	// copy, if it has a file, takes the data of shared.
+	copy    spill
 	mutex   sync.Mutex // for cursors
 	cursors []*cursor
 	begun   bool
@@ -41,84 +35,35 @@ type fetch struct {
 	done        sync.WaitGroup
 	data        buffer
 	err         error
+	// If elsewhere is set, it has the data in place of memory.
+	elsewhere io.ReaderAt
 	// users counts the request and its reader. The last to leave frees the data.
 	users atomic.Int32
-}
-
-func (sc *scan) planFetches(group int) *fetches {
-	f := &fetches{file: sc.source.file}
-	chunks := sc.chunksOf(group)
-	if !sc.remote && !sc.source.areSmall(chunks) {
-		return f
-	}
-	f.slots = make(chan struct{}, maxRequests)
-	budget := sc.share(chunks).fetches
-	if !sc.remote {
-		budget = maxFetch
-	} else if sc.preview {
-		budget = min(budget, maxFetch)
-	}
-	largest := max(maxFetch, sc.source.traits.ReadSize)
-	slices.SortFunc(chunks, func(a, b chunkInfo) int { return cmp.Compare(a.size, b.size) })
-	whole := 0
-	for ; whole < len(chunks) && chunks[whole].size <= budget/int64(len(chunks)-whole); whole++ {
-		budget, f.memory = budget-chunks[whole].size, f.memory+chunks[whole].size
-	}
-	if f.step = minFetch; whole < len(chunks) {
-		f.step = min(max(budget/int64(2*(len(chunks)-whole)), minFetch), largest)
-		budget, f.memory = 0, f.memory+budget
-	}
-	chunks = chunks[:whole]
-	slices.SortFunc(chunks, func(a, b chunkInfo) int { return cmp.Compare(a.offset, b.offset) })
-	for _, c := range chunks {
-		budget -= f.share(c.offset, sc.source.chunkEnd(c), min(budget, maxGap), largest)
-	}
-	return f
-}
-
-// areSmall reports whether chunks on a disk are quicker to read together than with a few calls each.
-func (s *source) areSmall(chunks []chunkInfo) bool {
-	const worthACall = 8 << 10
-	if _, held := s.file.(*bytes.Reader); held || len(chunks) < 8 {
-		return false
-	}
-	start, end := s.dataEnd, int64(0)
-	for _, c := range chunks {
-		start, end = min(start, c.offset), max(end, s.chunkEnd(c))
-	}
-	return end-start <= min(worthACall*int64(len(chunks)), maxFetch)
-}
-
-// share adds a range to those that are fetched at once, and returns the size of the gap that it bridged.
-func (f *fetches) share(offset, end, allowedGap, largest int64) (gap int64) {
-	if len(f.shared) > 0 {
-		last := f.shared[len(f.shared)-1]
-		if offset = max(offset, last.end); offset-last.end <= allowedGap && offset < min(end, last.offset+largest) {
-			gap, last.end = offset-last.end, min(end, last.offset+largest)
-			offset, f.memory = last.end, f.memory+gap
-		}
-	}
-	for ; offset < end; offset += largest {
-		f.shared = append(f.shared, &fetch{offset: offset, end: min(end, offset+largest)})
-	}
-	return gap
 }
 
 func (f *fetches) begin() {
 	if !f.begun {
 		f.begun = true
 		for _, r := range f.shared {
-			f.start(r)
+			f.start(r, f.copy.file, f.copy.reserve(int(r.end-r.offset)))
 		}
 	}
 }
 
-func (f *fetches) start(r *fetch) *fetch {
+// start begins a request. If there is a disk, the data then moves to an offset there.
+func (f *fetches) start(r *fetch, disk *os.File, offset int64) *fetch {
 	r.users.Store(2)
 	r.done.Go(func() {
 		f.slots <- struct{}{}
 		if !f.closed.Load() {
 			r.err = readAt(f.file, r.data.extend(int(r.end-r.offset)), r.offset)
+		}
+		if disk != nil && r.err == nil {
+			r.elsewhere = io.NewSectionReader(disk, offset, r.end-r.offset)
+			if _, err := disk.WriteAt(r.data.bytes(), offset); err != nil { // With no room, it is fetched again as it is read.
+				r.elsewhere = io.NewSectionReader(f.file, r.offset, r.end-r.offset)
+			}
+			r.data.free()
 		}
 		<-f.slots
 		r.leave()
@@ -143,6 +88,7 @@ func (f *fetches) close() {
 	for _, c := range f.cursors {
 		c.close()
 	}
+	f.copy.close()
 }
 
 // cursor returns a reader of the chunk that ends at an offset.
@@ -177,7 +123,13 @@ func (c *cursor) ReadAt(p []byte, offset int64) (n int, err error) {
 		if r.done.Wait(); r.err != nil {
 			return n, r.err
 		}
-		n += copy(p[n:], r.data.bytes()[at-r.offset:])
+		part := p[n:min(int64(len(p)), r.end-offset)]
+		if r.elsewhere == nil {
+			copy(part, r.data.bytes()[at-r.offset:])
+		} else if _, err := r.elsewhere.ReadAt(part, at-r.offset); err != nil {
+			return n, err
+		}
+		n += len(part)
 	}
 	return n, nil
 }
@@ -206,7 +158,7 @@ func (c *cursor) find(offset int64) *fetch {
 }
 
 func (c *cursor) request(offset int64) *fetch {
-	return c.start(&fetch{offset: offset, end: min(offset+c.step, c.end)})
+	return c.start(&fetch{offset: offset, end: min(offset+c.step, c.end)}, nil, 0)
 }
 
 func (c *cursor) close() {

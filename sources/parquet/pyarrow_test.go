@@ -17,13 +17,14 @@ import (
 	"rowhaul/types"
 )
 
-// readings holds pages whole, streams them, spills them and their dictionaries, and fetches them at once and in steps.
+// readings holds pages whole, streams them, spills them and their dictionaries, and fetches them at once, through a file and in steps.
 var readings = map[string]reading{
-	"default":     {},
-	"tight":       {Request: sources.Request{Memory: 1 << 20}},
-	"starved":     {Request: sources.Request{Memory: 1, Readers: 3}},
-	"remote":      {Traits: filesystems.Traits{ReadSize: 1 << 20}},
-	"remoteTight": {sources.Request{Memory: 1500 << 10, Readers: 2}, filesystems.Traits{ReadSize: 1 << 20}},
+	"default":      {},
+	"tight":        {Request: sources.Request{Memory: 1 << 20}},
+	"starved":      {Request: sources.Request{Memory: 1, Readers: 3}},
+	"remote":       {Traits: filesystems.Traits{ReadSize: 1 << 20}},
+	"remoteCopied": {sources.Request{Memory: 1500 << 10, Readers: 2}, filesystems.Traits{ReadSize: 1 << 20}},
+	"remoteTight":  {sources.Request{Memory: 1500 << 10, Readers: 2, Limit: 1}, filesystems.Traits{ReadSize: 1 << 20}},
 }
 
 func python(t *testing.T, args ...string) {

@@ -86,8 +86,10 @@ func testReads(t *testing.T, data []byte) {
 	if f, err := read(reading{Request: sources.Request{Columns: []int{3}}}, math.MaxInt64); err != nil || f.bytes.Load() > size/15 {
 		t.Errorf("one column of 20 took %d bytes of %d: %v", f.bytes.Load(), size, err)
 	}
-	if f, err := read(readings["remote"], math.MaxInt64); err != nil || f.calls.Load() != 5 {
-		t.Errorf("a footer and 4 row groups took %d requests: %v", f.calls.Load(), err)
+	for _, way := range []string{"remote", "remoteCopied"} {
+		if f, err := read(readings[way], math.MaxInt64); err != nil || f.calls.Load() != 5 {
+			t.Errorf("%s: a footer and 4 row groups took %d requests: %v", way, f.calls.Load(), err)
+		}
 	}
 	if f, err := read(readings["remoteTight"], math.MaxInt64); err != nil || f.bytes.Load() > size+remoteTail {
 		t.Errorf("with little memory %d bytes were fetched of %d: %v", f.bytes.Load(), size, err)
@@ -127,7 +129,7 @@ func testBudget(t *testing.T, data []byte) {
 
 // Each of the 64 dictionaries takes 160 KB.
 func testDictionaries(t *testing.T, data []byte) {
-	for memory, want := range map[int64]int{64 << 20: 64, 4 << 20: 4} {
+	for memory, want := range map[int64]int{64 << 20: 64, 4 << 20: 2} {
 		held := 0
 		err := reading{Request: sources.Request{Memory: memory}}.batches(memoryFile{bytes.NewReader(data)}, int64(len(data)), func(batch arrow.RecordBatch) {
 			held = 0

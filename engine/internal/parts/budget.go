@@ -1,11 +1,16 @@
 package parts
 
+import (
+	"cmp"
+	"math"
+)
+
 // maxOpenFiles leaves room for sources and other outputs under a limit of 256 descriptors.
 const maxOpenFiles = 48
 
 // budget is how a writer uses its memory.
 type budget struct {
-	blockBytes, blockRows int
+	blockBytes, blockRows, mostBytes int
 	// openFiles is how many partitions stream to a file.
 	openFiles int
 	// sealingLimit bounds the blocks between their gathering and their file, and spillLimit the rows of the other partitions.
@@ -22,7 +27,7 @@ func newBudget(c Config, partitions int) budget {
 	}
 	size := c.Codec.BlockSize()
 	with := func(blockBytes, largest, spillShare int64) budget {
-		b := budget{blockBytes: int(blockBytes), blockRows: size.Rows}
+		b := budget{blockBytes: int(blockBytes), blockRows: size.Rows, mostBytes: cmp.Or(size.Most, math.MaxInt)}
 		b.sealingLimit = min(4*largest, 4*int64(c.Workers)*max(blockBytes, 1<<20))
 		rest := c.Memory - b.sealingLimit
 		b.spillLimit = rest / spillShare

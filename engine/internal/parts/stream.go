@@ -28,7 +28,8 @@ type stream struct {
 
 // take adds a chunk's rows and releases it. A chunk that is about a block already is not copied.
 func (s *stream) take(chunk *Chunk) {
-	if size := len(chunk.Data); s.blockRows == 0 && size >= max(1, s.blockBytes/2) || size >= oversized && len(chunk.Ends) <= s.blockRows {
+	if size := len(chunk.Data); s.blockRows == 0 && size >= max(1, s.blockBytes/2) && size <= s.mostBytes ||
+		size >= oversized && (s.blockRows == 0 || len(chunk.Ends) <= s.blockRows) {
 		s.flush()
 		s.gathered = chunk
 		s.flush()
