@@ -54,7 +54,8 @@ func allJobs() []job {
 	add("text", job{input: lineitem}, job{input: events}, job{input: nested}, job{input: wide})
 	add("shapes", job{input: "articles.parquet"}, job{input: "money.parquet"}, job{input: "sensors.parquet"},
 		job{input: "sparse.parquet"}, job{input: "ledger.parquet"}, job{input: "one-row-group.parquet"}, job{input: "tiny-files"},
-		job{input: "lineitem-pyarrow.parquet"}, job{input: "features.parquet"}, job{input: tenTimes})
+		job{input: "lineitem-pyarrow.parquet"}, job{input: "features.parquet"}, job{input: "exponents.parquet"}, job{input: tenTimes})
+	add("no-avx512", withoutVectors(lineitem), withoutVectors(events), withoutVectors(nested), withoutVectors(wide), withoutVectors("money.parquet"))
 	add("partitioned",
 		job{name: "7-partitions", input: lineitem, partition: "shipmode"},
 		job{name: "250-partitions", input: "buckets.parquet", partition: "bucket"},
@@ -67,7 +68,8 @@ func allJobs() []job {
 		job{name: "lineitem-zstd", input: lineitem, compression: "zstd"}, job{name: "events-zstd", input: events, compression: "zstd"})
 	add("from-text",
 		job{input: "lineitem.csv", truth: lineitem}, job{input: "events.csv", truth: events},
-		job{input: "lineitem.jsonl", truth: lineitem}, job{input: "events.jsonl", truth: events})
+		job{input: "lineitem.jsonl", truth: lineitem}, job{input: "events.jsonl", truth: events},
+		job{input: "articles.csv", truth: "articles.parquet"}, job{input: "articles.jsonl", truth: "articles.parquet"})
 	add("from-compressed", job{input: "events.csv.gz", truth: events}, job{input: "events.jsonl.zst", truth: events})
 	add("parquet",
 		job{name: "lineitem-parquet", input: lineitem, format: "parquet"}, job{name: "events-parquet", input: events, format: "parquet"},
@@ -87,9 +89,7 @@ func allJobs() []job {
 		job{name: "iceberg", input: lineitem, format: "iceberg", compression: "zstd", peers: []peer{library("pyiceberg")}})
 	add("stores", job{name: "s3", input: lineitem, store: "s3"}, job{name: "hdfs", input: lineitem, store: "hdfs"},
 		job{name: "gcs", input: lineitem, store: "gcs"}, job{name: "azure", input: lineitem, store: "azure"},
-		job{name: "from-s3", input: lineitem, from: "s3", setUp: `rclone copyto "$SOURCE" s3:exports/bench.parquet`,
-			script: `"$ROWHAUL" export s3://exports/bench.parquet "$LOCATION" --quiet` + account("source", "s3"),
-			peers:  []peer{library("duckdb", "--download s3:exports/bench.parquet"), library("polars", "--download s3:exports/bench.parquet")}})
+		fromS3("from-s3", lineitem), fromS3("features-from-s3", "features.parquet"))
 	add("databases", fromPostgres("postgres", "five-million.parquet", "postgres"), fromPostgres("postgres-narrow", "orders.parquet", "narrow"),
 		job{name: "mysql", input: "five-million.parquet", database: "mysql", load: "mysql",
 			script: `"$ROWHAUL" export "$ROWHAUL_TEST_MYSQL" "$LOCATION" --table "$TABLE" --quiet`,
@@ -108,6 +108,19 @@ func allJobs() []job {
 	add("start", tenRows, inGo(tenRows))
 	add("start-wizard", inWizard(tenRows))
 	return jobs
+}
+
+// withoutVectors has rowhaul write text as it does on a processor that lacks AVX-512.
+func withoutVectors(input string) job {
+	return job{name: strings.TrimSuffix(input, ".parquet") + "-no-avx512", input: input,
+		script: "GODEBUG=cpu.avx512vbmi2=off " + job{format: "csv"}.export()}
+}
+
+func fromS3(name, input string) job {
+	const download = "--download s3:exports/bench.parquet"
+	return job{name: name, input: input, from: "s3", setUp: `rclone copyto "$SOURCE" s3:exports/bench.parquet`,
+		script: `"$ROWHAUL" export s3://exports/bench.parquet "$LOCATION" --quiet` + account("source", "s3"),
+		peers:  []peer{library("duckdb", download), library("polars", download)}}
 }
 
 func fromPostgres(name, input, load string) job {

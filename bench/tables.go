@@ -37,6 +37,8 @@ var recipes = map[string]recipe{
 		"FORMAT parquet, PARTITION_BY file"},
 	"lineitem.csv":   {"lineitem.parquet", "FROM source", "FORMAT csv"},
 	"events.csv":     {"events.parquet", "FROM source", "FORMAT csv"},
+	"articles.csv":   {"articles.parquet", "FROM source", "FORMAT csv"},
+	"articles.jsonl": {"articles.parquet", "FROM source", "FORMAT json"},
 	"lineitem.jsonl": {"lineitem.parquet", "FROM source", "FORMAT json"},
 	"events.jsonl":   {"events.parquet", "FROM source", "FORMAT json"},
 

@@ -45,6 +45,12 @@ var FloatWriter = sync.OnceValue(func() *Floats {
 // Put64 writes a double.
 func (f *Floats) Put64(b *Room, v float64) int {
 	raw := math.Float64bits(v)
+	// Amounts of money have few places. No two decimals of 15 digits round to one double, so one that gives v is the shortest.
+	if size := math.Abs(v); size < 1e11 {
+		if scaled := int64(size*1e4 + 0.5); float64(scaled)/1e4 == size {
+			return b.putFourPlaces(int(raw>>63), uint64(scaled))
+		}
+	}
 	return f.put(b, int(raw>>63), raw&(1<<52-1), int(raw>>52&0x7ff), 1<<52, 0x7ff, 1075)
 }
 
@@ -107,6 +113,15 @@ func roundToOdd(high, low, factor uint64) uint64 {
 	middle, carry = bits.Add64(middle, carry, 0)
 	_, inexact := bits.Sub64(1, middle, 0)
 	return (top + carry) | inexact
+}
+
+// putFourPlaces writes scaled / 10^4, with at least one digit after the point. sign is 1 for a minus.
+func (b *Room) putFourPlaces(sign int, scaled uint64) int {
+	b[0] = '-'
+	at, fraction := b.putUint(sign, scaled/1e4), scaled%1e4
+	digits := splitPairs(fraction<<16 - fraction/100*(100<<16-1))
+	b.store(at, (digits|zeros)<<8|'.')
+	return at + 1 + (bits.Len64(digits|1)+7)>>3
 }
 
 // putScaled writes digits × 10^power, where 0 < digits < 1e17.

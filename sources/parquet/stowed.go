@@ -104,9 +104,12 @@ func (d *stowed) decode(out *values, n int) (err error) {
 func (d *stowed) readAhead() ([]int32, error) {
 	if d.pending.size == 0 {
 		n, err := d.in.readSome(view[int32](d.pending.extend(4 * min(d.step, d.left))))
-		if d.pending.size, d.left = 4*n, d.left-n; err != nil && !errors.Is(err, errPageShort) {
+		if d.pending.size, d.left = 4*n, d.left-n; errors.Is(err, errPageShort) {
+			d.left = 0
+		} else if err != nil {
 			return nil, err
-		} else if n == 0 {
+		}
+		if n == 0 {
 			return nil, errPageShort
 		}
 	}

@@ -28,8 +28,9 @@ type stream struct {
 
 // take adds a chunk's rows and releases it. A chunk that is about a block already is not copied.
 func (s *stream) take(chunk *Chunk) {
-	if size := len(chunk.Data); s.blockRows == 0 && size >= max(1, s.blockBytes/2) && size <= s.mostBytes ||
-		size >= oversized && (s.blockRows == 0 || len(chunk.Ends) <= s.blockRows) {
+	size, counted := len(chunk.Data), s.blockRows > 0
+	aboutABlock := !counted && size >= max(1, s.blockBytes/2) && size <= s.mostBytes
+	if huge := size >= oversized && (!counted || len(chunk.Ends) <= s.blockRows); aboutABlock || huge {
 		s.flush()
 		s.gathered = chunk
 		s.flush()
