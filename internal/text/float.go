@@ -17,6 +17,9 @@ type Floats struct {
 
 const minPower, maxPower = -292, 324
 
+// A float has no exponent if from firstPoint to lastPoint of its digits stand before the point.
+const firstPoint, lastPoint = -3, 16
+
 // FloatWriter returns the writer of floats, whose table is made on first use.
 var FloatWriter = sync.OnceValue(func() *Floats {
 	f := new(Floats)
@@ -143,9 +146,9 @@ func (b *Room) putScaled(at int, digits uint64, power int) int {
 	first, second, last = first|zeros, second|zeros, last|zeros
 
 	switch {
-	case 0 < point && point <= 16:
+	case 0 < point && point <= lastPoint:
 		return b.putWithPoint(at, first, second, last, point) + max(count, point+1) + 1
-	case -4 < point && point <= 0:
+	case firstPoint <= point && point <= 0:
 		b.store(at, zeros-('0'-'.')<<8)
 		at += 2 - point
 		b.store(at, first)
@@ -153,12 +156,15 @@ func (b *Room) putScaled(at int, digits uint64, power int) int {
 		b.store(at+16, last)
 		return at + count
 	}
-	at = b.putWithPoint(at, first, second, last, 1) + count + min(count-1, 1)
+	return b.putExponent(b.putWithPoint(at, first, second, last, 1)+count+min(count-1, 1), point-1)
+}
+
+func (b *Room) putExponent(at, exponent int) int {
 	at += copy(b[at:], "e-")
-	if point > 0 {
-		return b.putShort(at-1, uint64(point-1))
+	if exponent >= 0 {
+		return b.putShort(at-1, uint64(exponent))
 	}
-	return b.putShort(at, uint64(1-point))
+	return b.putShort(at, uint64(-exponent))
 }
 
 // putWithPoint writes seventeen digits with a point after 1 to 16 of them, and returns at.

@@ -222,19 +222,6 @@ func (p *Planes) addFraction(numbers []uint64, digits int, keep uint64) {
 	}
 }
 
-// floats writes the floats from least up to limit, and zero. The others are odd.
-func (p *Planes) floats(values, present []byte, fractionBits int, least, limit float64) {
-	whole, fraction, signs := p.temporary(0), p.temporary(1), p.temporary(2)
-	p.Odd = slices.Grow(p.Odd, len(present))[:len(present)]
-	largest, anyNegative, anyOdd := splitFloats(whole, fraction, signs, p.Odd, values, present, fractionBits, least, limit, &powersOf10)
-	if !anyOdd {
-		p.Odd = p.Odd[:0]
-	}
-	p.addSigns(signs, anyNegative)
-	p.addNumber(nil, whole, digitCount(largest), 0)
-	p.addFraction(fraction, 19, 1<<8)
-}
-
 func (p *Planes) dates(days []uint64, present []byte) bool {
 	if largest, _ := magnitudes(days, p.temporary(1), days, present, -firstDay, 0); largest > lastDay-firstDay {
 		return false

@@ -86,4 +86,13 @@ func TestPlanesAgreeWithPut(t *testing.T) {
 		compareWays(t, &p, columnOf(arrow.PrimitiveTypes.Float32, singles)) < len(singles)/3 {
 		t.Error("planes left too many floats as odd")
 	}
+
+	doubles, singles = []float64{math.MaxFloat64, 0x1.0000000000001p-1022, 1e-5, 1.5e-5, 9.999e-5, 1.5e-4, 9.5e15, 1.5e16}, singles[:0]
+	for range 200000 {
+		doubles, singles = append(doubles, math.Float64frombits(g.Uint64())), append(singles, math.Float32frombits(g.Uint32()))
+	}
+	if compareWays(t, &p, columnOf(arrow.PrimitiveTypes.Float64, doubles)) < len(doubles)*9/10 ||
+		compareWays(t, &p, columnOf(arrow.PrimitiveTypes.Float32, singles)) < len(singles)*8/10 {
+		t.Error("planes left too many floats with exponents as odd")
+	}
 }
