@@ -101,24 +101,22 @@ func (c *checker) checkRights(o *output) {
 		if i > 0 {
 			account = nil
 		}
-		area := filesystems.Area{Root: c.expandPath(p.template.Path)}
-		if o.File == "" {
-			area.Root = path.Join(p.base.Path, publish.StateFolder, "check-"+rand.Text())
-			area.Scratch = path.Join(area.Root, "stage")
+		found := func(right string, err error) bool {
+			return c.found(o.Name+": "+right, p.base.String(), fault.Destination.At(o.placeKey(), err))
 		}
 		store, err := filesystems.Open(c.ctx, p.base, account)
 		if err != nil {
 			c.found(o.Name+": write", p.base.String(), err)
 			continue
 		}
-		var write, remove error
-		if o.File == "" {
-			write, remove = tryRights(c.ctx, store, area)
+		if o.File != "" {
+			found("write", tryLoneFile(c.ctx, store, c.expandPath(p.template.Path)))
 		} else {
-			write = tryLoneFile(c.ctx, store, area.Root)
-		}
-		if c.found(o.Name+": write", p.base.String(), fault.Destination.At(o.placeKey(), write)) && o.File == "" {
-			c.found(o.Name+": delete", p.base.String(), fault.Destination.At(o.placeKey(), remove))
+			root := path.Join(p.base.Path, publish.StateFolder, "check-"+rand.Text())
+			write, remove := tryRights(c.ctx, store, filesystems.Area{Root: root, Scratch: path.Join(root, "stage")})
+			if found("write", write) {
+				found("delete", remove)
+			}
 		}
 		store.Close()
 	}

@@ -20,11 +20,11 @@ const (
 // planFetches decides how a row group is read, and begins nothing.
 func (sc *scan) planFetches(group int) *fetches {
 	f := &fetches{file: sc.source.file}
-	chunks := sc.chunksOf(group)
-	if !sc.remote && !sc.source.areSmall(chunks) {
+	if !sc.remote && !sc.isSmall(group) {
 		return f
 	}
 	f.slots = make(chan struct{}, maxRequests)
+	chunks := sc.chunksOf(group)
 	budget := sc.share(chunks).fetches
 	if !sc.remote {
 		budget = maxFetch
@@ -64,17 +64,19 @@ func totalSize(chunks []chunkInfo) (size int64) {
 	return size
 }
 
-// areSmall reports whether chunks on a disk are quicker to read together than with a few calls each.
-func (s *source) areSmall(chunks []chunkInfo) bool {
+// isSmall reports whether a row group's chunks on a disk are quicker to read together than with a few calls each.
+func (sc *scan) isSmall(group int) bool {
 	const worthACall = 8 << 10
-	if _, held := s.file.(*bytes.Reader); held || len(chunks) < 8 {
+	s := sc.source
+	if _, held := s.file.(*bytes.Reader); held || len(sc.leaves) < 8 {
 		return false
 	}
 	start, end := s.dataEnd, int64(0)
-	for _, c := range chunks {
+	for _, leaf := range sc.leaves {
+		c := s.groups[group].chunks[leaf.index]
 		start, end = min(start, c.offset), max(end, s.chunkEnd(c))
 	}
-	return end-start <= min(worthACall*int64(len(chunks)), maxFetch)
+	return end-start <= min(worthACall*int64(len(sc.leaves)), maxFetch)
 }
 
 // share adds a range to those that are fetched at once, and returns the size of the gap that it bridged.
